@@ -31,7 +31,7 @@ class Rig(NamedTuple):
     mount: Array
 
 
-class Cast(NamedTuple):
+class Appearance(NamedTuple):
     """What takes part. The scenery's frames are the bodies, and then every link of each robot."""
 
     bodies: tuple[str, ...]
@@ -53,19 +53,20 @@ class Touches(NamedTuple):
 class Film:
     """`series` holds a recording's arrays."""
 
-    def __init__(self, series: Mapping[str, Array], cast: Cast, touches: Touches) -> None:
-        self.series, self.cast, self.touches = series, cast, touches
-        self.time, self.scenery = series["time"], cast.scenery
+    def __init__(self, series: Mapping[str, Array], appearance: Appearance, touches: Touches) -> None:
+        self.series, self.appearance, self.touches = series, appearance, touches
+        self.time, self.scenery = series["time"], appearance.scenery
         self._starts = np.concatenate([[0], np.cumsum(touches.counts)])
 
     def poses(self, rows: Indices) -> Array:
         """(rows, frames, 7)."""
-        poses: Array = np.empty((len(rows), len(self.cast.bodies), 7))
-        for index, name in enumerate(self.cast.bodies):
+        poses: Array = np.empty((len(rows), len(self.appearance.bodies), 7))
+        for index, name in enumerate(self.appearance.bodies):
             poses[:, index, :3] = self.series[f"{name}/position"][rows]
             poses[:, index, 3:] = self.series[f"{name}/orientation"][rows]
         links = [
-            composed(rig.mount, link_poses(rig.model, self.series[f"{rig.name}/q"][rows])) for rig in self.cast.rigs
+            composed(rig.mount, link_poses(rig.model, self.series[f"{rig.name}/q"][rows]))
+            for rig in self.appearance.rigs
         ]
         poses = np.concatenate([as_finite("the poses of the recording's bodies", poses), *links], axis=1)
         return poses.clip(-FARTHEST, FARTHEST)
@@ -82,8 +83,11 @@ class Film:
     @cached_property
     def followable(self) -> dict[str, int]:
         """The frames that the camera can follow, by name: links before bodies, and no planes."""
-        names, drawn = self.cast.frame_names(), np.unique(self.scenery.frames[self.scenery.meshes != PLANE]).tolist()
-        offered = sorted(drawn, key=lambda frame: frame < len(self.cast.bodies))[:_MOST_FOLLOWED]
+        names, drawn = (
+            self.appearance.frame_names(),
+            np.unique(self.scenery.frames[self.scenery.meshes != PLANE]).tolist(),
+        )
+        offered = sorted(drawn, key=lambda frame: frame < len(self.appearance.bodies))[:_MOST_FOLLOWED]
         return {names[frame]: frame for frame in (*offered, self.framing.follows) if frame is not None}
 
     def loads(self) -> Array:

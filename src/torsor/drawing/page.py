@@ -31,7 +31,7 @@ _ENOUGH_ROWS = 1000  # for a short run, so that slow motion stays smooth
 
 
 def page(film: Film, title: str) -> str:
-    warn_of_faults(film.cast.faults)
+    warn_of_faults(film.appearance.faults)
     folder = resources.files(__package__) / "player"
     pieces = {
         "style": (folder / "style.css").read_text("utf-8"),

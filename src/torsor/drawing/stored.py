@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from torsor.core.arrays import Array, as_item
-from torsor.drawing.film import Cast, Film, Rig, Touches
+from torsor.drawing.film import Appearance, Film, Rig, Touches
 from torsor.drawing.poses import FARTHEST, single
 from torsor.drawing.scenery import PLANE, Scenery
 from torsor.formats.archive import Arrays
@@ -35,8 +35,12 @@ def stored_film(film: Film) -> tuple[Arrays, dict[str, Any]]:
         member: single(array) if kind == "f4" else array.astype(kind)
         for member, (kind, _), array in zip(MEMBERS, _LAYOUT.values(), (*film.scenery, *film.touches), strict=True)
     }
-    cast = film.cast
-    return arrays, {"bodies": cast.bodies, "robots": list(map(_described, cast.rigs)), "faults": cast.faults}
+    appearance = film.appearance
+    return arrays, {
+        "bodies": appearance.bodies,
+        "robots": list(map(_described, appearance.rigs)),
+        "faults": appearance.faults,
+    }
 
 
 def _described(rig: Rig) -> dict[str, Any]:
@@ -53,15 +57,19 @@ def restored_film(series: Mapping[str, Array], members: Arrays, described: Any) 
     """Damage raises ValueError, KeyError or TypeError."""
     *arrays, counts, table = (_checked(member, members[member]) for member in MEMBERS)
     scenery = Scenery(*(array.astype(np.float64 if array.dtype.kind == "f" else np.int64) for array in arrays))
-    cast = Cast(tuple(described["bodies"]), tuple(map(_rig, described["robots"])), scenery, tuple(described["faults"]))
-    widths = {f"{name}/{key}": width for name in cast.bodies for key, width in (("position", 3), ("orientation", 4))}
-    for key, width in (widths | {f"{rig.name}/q": rig.model.nq for rig in cast.rigs}).items():
+    appearance = Appearance(
+        tuple(described["bodies"]), tuple(map(_rig, described["robots"])), scenery, tuple(described["faults"])
+    )
+    widths = {
+        f"{name}/{key}": width for name in appearance.bodies for key, width in (("position", 3), ("orientation", 4))
+    }
+    for key, width in (widths | {f"{rig.name}/q": rig.model.nq for rig in appearance.rigs}).items():
         _require(key in series and series[key].shape[1:] == (width,), f"{key} should have {width} columns")
-    _require(all(isinstance(text, str) for text in (*cast.bodies, *cast.faults)), "names should be text")
+    _require(all(isinstance(text, str) for text in (*appearance.bodies, *appearance.faults)), "names should be text")
     _require(len(counts) == len(series["time"]), "view.contact_counts should have an entry for each row")
     _require(counts.min() >= 0 and counts.sum() == len(table), "view.contact_counts should count view.contacts")
-    _check_scenery(scenery, len(cast.frame_names()))
-    return Film(series, cast, Touches(counts, table))
+    _check_scenery(scenery, len(appearance.frame_names()))
+    return Film(series, appearance, Touches(counts, table))
 
 
 def _require(holds: object, complaint: str) -> None:

@@ -10,7 +10,7 @@ from torsor.core.limits import require_memory
 from torsor.drawing.film import Film, Touches
 from torsor.drawing.poses import single
 from torsor.dynamics.functions import center_of_mass, kinetic_energy
-from torsor.simulation.casting import cast_of
+from torsor.simulation.appearance import appearance_of
 from torsor.simulation.engine.output import record
 from torsor.simulation.engine.step import ENGINE
 from torsor.simulation.population import Population
@@ -79,7 +79,7 @@ class Recorder:
 
 
 def _film(setup: Setup, counts: Array, touches: list[Array], series: Mapping[str, Array]) -> Film:
-    return Film(series, cast_of(setup), Touches(counts.astype(np.int64), np.concatenate(touches)))
+    return Film(series, appearance_of(setup), Touches(counts.astype(np.int64), np.concatenate(touches)))
 
 
 def _robot_energy(robot: RobotSetup, q: Array, v: Array, gravity: Array) -> Array:

@@ -24,7 +24,7 @@ class Playback:
 
     def __init__(self, film: Film) -> None:
         """All that can fail is done here, before there is a server."""
-        warn_of_faults(film.cast.faults)
+        warn_of_faults(film.appearance.faults)
         self._film, self._framing, self._origins = film, film.framing, film.poses(film.spread(1))[0, :, :3]
         self._stopped, self._thread = threading.Event(), threading.Thread(target=self._run, daemon=True)
         self._time, self._playing, self._lock = float(film.time[0]), False, threading.Lock()

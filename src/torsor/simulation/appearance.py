@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from torsor.drawing.film import Cast, Rig
+from torsor.drawing.film import Appearance, Rig
 from torsor.drawing.looks import body_color, inertia_box, paint_robot
 from torsor.drawing.scenery import Ball, Color, Painter
 from torsor.model import Sphere
@@ -11,7 +11,7 @@ from torsor.simulation.setup import Setup
 _FIXED: Color = (0.66, 0.68, 0.72, 1.0)
 
 
-def cast_of(setup: Setup) -> Cast:
+def appearance_of(setup: Setup) -> Appearance:
     """A body without a shape is drawn as the box of its inertia."""
     painter, frame = Painter(), len(setup.bodies)
     for index, body in enumerate(setup.bodies):
@@ -25,4 +25,4 @@ def cast_of(setup: Setup) -> Cast:
         paint_robot(painter, robot.model, frame)
         frame += len(robot.model.frame_names)
     rigs = tuple(Rig(each.name, each.model, np.concatenate([each.position, each.orientation])) for each in setup.robots)
-    return Cast(tuple(body.name for body in setup.bodies), rigs, painter.scenery(), tuple(painter.faults))
+    return Appearance(tuple(body.name for body in setup.bodies), rigs, painter.scenery(), tuple(painter.faults))
