@@ -2,15 +2,16 @@ import gc
 import sys
 import tracemalloc
 
-import llvmlite.binding as llvm
 import mpmath
 import numpy as np
 import pytest
 
 import torsor as ts
+from tests.support.platforms import PLATFORMS, loadable_symbols, target_of
 from torsor.compiler import jit, scalar
 from torsor.compiler.kernel import Kernel
 from torsor.compiler.llvm import module_text
+from torsor.compiler.llvm.text import Module
 from torsor.compiler.program import Function, trace
 
 SIZE = 11  # a whole tile and a part of one, at every width
@@ -63,28 +64,23 @@ def test_every_width_gives_the_same_bits(lanes):
         assert (y[row].tobytes(), z[row].tobytes()) == (alone[0].tobytes(), alone[1].tobytes())
 
 
-@pytest.mark.parametrize(
-    ("triple", "cpu", "features", "lanes"),
-    [
-        ("aarch64-unknown-linux-gnu", "neoverse-n1", "+neon", 2),
-        ("arm64-apple-darwin", "apple-m1", "+neon", 2),
-        ("x86_64-unknown-linux-gnu", "znver2", "+avx,+avx2,+fma", 4),
-        ("x86_64-unknown-linux-gnu", "x86-64", "+sse2", 2),
-    ],
-)
-def test_compiles_for_other_cpus(triple, cpu, features, lanes):
-    target = jit.host()._replace(triple=triple, cpu=cpu, features=features)
-    llvm.initialize_all_targets()
-    llvm.initialize_all_asmprinters()
-    try:
-        llvm.Target.from_triple(triple)
-    except RuntimeError:
-        pytest.skip(f"this build of LLVM cannot emit code for {triple}")
-    assert target.lanes == lanes
-    for width in (1, lanes):
-        assert b"call_entry" in jit.object_code(
-            module_text(trace(MIXED, fuse=target.fuses), width, target, 100), target
-        )
+@pytest.mark.parametrize("platform", PLATFORMS)
+def test_code_for_other_platforms_can_be_loaded_there(platform):
+    target = target_of(platform)
+    assert target.lanes == PLATFORMS[platform].lanes
+    for width in (1, target.lanes):
+        code = jit.object_code(module_text(trace(MIXED, fuse=target.fuses), width, target, 100), target)
+        defined, needed = loadable_symbols(code, platform)
+        assert defined >= {"call_entry", "rows_entry", "body", "python_api"}
+        assert needed >= {"atan2", "exp", "log"}
+
+
+@pytest.mark.parametrize("platform", PLATFORMS)
+def test_a_large_stack_frame_calls_only_the_probe_that_its_system_has(platform):
+    module = Module(target_of(platform))
+    module.define("void", "deep", [], ["%a = alloca [100000 x i8]", "store volatile i8 0, ptr %a", "ret void"])
+    _, needed = loadable_symbols(jit.object_code(module.text(), module.target), platform)
+    assert needed == ({"__chkstk"} if platform.startswith("Windows") else set())
 
 
 def test_sine_and_cosine_hold_at_any_angle():

@@ -40,6 +40,19 @@ class Target(NamedTuple):
         """Whether a fused multiply-add is one instruction."""
         return self.has("fma") or not self.triple.startswith("x86_64")
 
+    @property
+    def windows(self) -> bool:
+        return "-windows" in self.triple
+
+
+def function_attributes(target: Target) -> str:
+    """The LLVM attributes of every function that torsor defines.
+
+    A large stack frame must touch its pages in order, or it could step over the guard page. On Windows LLVM sees to
+    that by calling the system's `__chkstk`, and would take "inline-asm" for the name of a function to call instead.
+    """
+    return "nounwind" if target.windows else 'nounwind "probe-stack"="inline-asm"'
+
 
 @functools.cache
 def _llvm() -> Any:
@@ -64,9 +77,13 @@ def host() -> Target:
 
 
 def machine(target: Target) -> Any:
-    # The small code model reaches constants with one instruction; on x86-64 the large one takes two.
-    model = {"reloc": "pic", "codemodel": "small"} if target.triple.startswith("x86_64") else {}
-    kind = _llvm().Target.from_triple(target.triple)
+    """LLVM's code generator for a target, which need not be the host."""
+    # The small code model reaches constants with one instruction, where the large one takes two. It needs a loader
+    # that makes stubs for calls into distant libraries, which LLVM's does for x86-64 Linux, but not for macOS.
+    small = target.triple.startswith("x86_64") and "-linux" in target.triple
+    model = {"reloc": "pic", "codemodel": "small"} if small else {"codemodel": "large"}
+    # LLVM's loader overflows on Windows' own object format, COFF, and takes ELF there too.
+    kind = _llvm().Target.from_triple(target.triple + ("-elf" if target.windows else ""))
     return kind.create_target_machine(cpu=target.cpu, features=target.features, opt=2, jit=True, **model)
 
 
@@ -75,7 +92,7 @@ def object_code(ir: str, target: Target) -> bytes:
     with lock:
         emitter = machine(target)
         with _llvm().create_context() as context, _llvm().parse_assembly(ir, context) as module:
-            module.triple = target.triple
+            module.triple = emitter.triple
             module.data_layout = str(emitter.target_data)
             module.verify()
             return bytes(emitter.emit_object(module))

@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Iterable
 
-from torsor.compiler.jit import Target
+from torsor.compiler.jit import Target, function_attributes
 
 CACHE_LINE = 64  # bytes; also the widest vector
 
@@ -23,7 +23,7 @@ class Module:
             self._symbols[name] = f"declare {result} @{name}({', '.join(parameters)})"
 
     def define(self, result: str, name: str, parameters: Iterable[str], lines: Iterable[str]) -> None:
-        header = f'define {result} @{name}({", ".join(parameters)}) nounwind "probe-stack"="inline-asm" {{\nentry:'
+        header = f"define {result} @{name}({', '.join(parameters)}) {function_attributes(self.target)} {{\nentry:"
         self._symbols[name] = "\n".join([header, *lines, "}"])
 
     def define_variable(self, name: str) -> None:
