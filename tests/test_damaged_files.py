@@ -40,6 +40,7 @@ URDF = '<?xml version="1.0" encoding="utf-8"?>\n' + robot(
     joint("flange", "fixed", "hand", "tool", '<origin quat_xyzw="0 0 0.6 0.8"/>'),
     joint("table", "planar", "base", "puck", ORIGIN, AXIS),
     joint("socket", "spherical", "puck", "ball"),
+    version="1.1",
 )
 
 SCENE = """\

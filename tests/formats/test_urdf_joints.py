@@ -74,7 +74,7 @@ def test_kinds(load, kind, nq, nv):
 
 @pytest.mark.parametrize("quaternion", ["0 0 0 2", "0.1 -0.7 0.4 -0.3", "0 1 0 1", "0.5 -0.5 0.5 0.5", "1 0 0 0"])
 def test_origin_with_a_quaternion(load, quaternion):
-    model = load(one_joint(f'<origin quat_xyzw="{quaternion}"/>'))
+    model = load(one_joint(f'<origin quat_xyzw="{quaternion}"/>', version="1.1"))
     expected = Rotation.from_quat(np.array(quaternion.split(), dtype=float)).as_matrix()
     np.testing.assert_allclose(ts.frame_pose(model, [0], "arm")[:3, :3], expected, atol=1e-14)
 

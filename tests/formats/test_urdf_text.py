@@ -40,7 +40,7 @@ ORDINARY = {
     "undeclared prefix": robot(BODY, '<gazebo><sensor:camera drake:fast="1"/></gazebo>'),
     "commented-out link": robot(BODY, f"<!-- {link('other')} -->"),
     "links inside other tags": robot(BODY, '<transmission><joint name="j"/></transmission><gazebo><link/></gazebo>'),
-    "deep nesting": robot(BODY, "<a>" * 100_000 + "</a>" * 100_000),
+    "deep nesting": robot(BODY, "<gazebo>" * 100_000 + "</gazebo>" * 100_000),
 }
 MALFORMED = {
     "blank lines first": ("\n\n" + declared("UTF-8"), "line 3: .*must start the file"),

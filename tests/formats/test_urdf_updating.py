@@ -13,7 +13,7 @@ TEXT = """<?xml version="1.0"?>
 \t<link name="base"/>
 \t<link name='arm'>
 \t\t<inertial>
-\t\t\t<mass note="a > b value='7'"  value = '{mass}' />
+\t\t\t<mass cad:note="a > b value='7'"  value = '{mass}' />
 \t\t\t<inertia ixx="1" iyy="1" izz="1"{products}/>{origin}
 \t\t</inertial>
 \t</link>

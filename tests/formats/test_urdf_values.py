@@ -85,5 +85,5 @@ def test_blank():
 
 @pytest.mark.parametrize("size", ["1e-320", "2", "1.5e308"])
 def test_an_origins_quaternion_may_have_any_length(tmp_path, size):
-    model = load_text(tmp_path, one_joint(f'<origin quat_xyzw="0 0 {size} {size}"/>'))
+    model = load_text(tmp_path, one_joint(f'<origin quat_xyzw="0 0 {size} {size}"/>', version="1.1"))
     assert model.joint("j").rpy == pytest.approx([0, 0, math.pi / 2], abs=1e-15)

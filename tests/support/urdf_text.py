@@ -21,14 +21,15 @@ def joint(name: str, kind: str, parent: str, child: str, *inside: str) -> str:
     return f'<joint name="{name}" type="{kind}">{ends}{"".join(inside)}</joint>'
 
 
-def robot(*parts: str) -> str:
+def robot(*parts: str, version: str = "") -> str:
     """A robot whose parts are on lines 2, 3 and so on."""
-    return "\n".join(['<robot name="test">', *parts, "</robot>", ""])
+    start = f'<robot name="test" version="{version}">' if version else '<robot name="test">'
+    return "\n".join([start, *parts, "</robot>", ""])
 
 
-def one_joint(*inside: str, kind: str = "revolute", body: str = inertial()) -> str:
+def one_joint(*inside: str, kind: str = "revolute", body: str = inertial(), version: str = "") -> str:
     """The link `base` on line 2, the link `arm` on line 3, and the joint `j` between them on line 4."""
-    return robot(link("base"), link("arm", body), joint("j", kind, "base", "arm", *inside))
+    return robot(link("base"), link("arm", body), joint("j", kind, "base", "arm", *inside), version=version)
 
 
 def load_text(folder: Path, text: str | bytes, **options) -> ts.Model:

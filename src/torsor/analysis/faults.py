@@ -7,6 +7,7 @@ from torsor.core.errors import ModelError, SingularError
 from torsor.dynamics.aba import forward_dynamics
 from torsor.formats.source import Doubt, Part
 from torsor.formats.urdf.robot import Document, part_lines
+from torsor.formats.urdf.versions import skipped_by_urdfdom
 from torsor.model import Model, topology
 
 _MOST_SINGULAR_JOINTS = 10  # each costs a pass of forward dynamics
@@ -16,6 +17,7 @@ _MOST_COUPLED_COORDINATES = 100  # with mimic joints a pass takes cubic time, an
 def find_faults(document: Document, model: Model) -> list[Doubt]:
     """In file order. `model` is the one that was read from `document`."""
     faults = [*document.robot.source.doubts_in_order(), *_missing_meshes(document), *_singularities(document, model)]
+    faults += skipped_by_urdfdom(document.robot)
     return sorted(faults, key=lambda fault: fault.line)
 
 

@@ -25,14 +25,15 @@ _STANDALONE = b'<?xml version="1.0" encoding="UTF-8" standalone="yes"?>'
 
 
 class Element:
-    """A tag with its attributes and the tags inside it. Text between tags is not kept."""
+    """A tag with its attributes, and the tags and text inside it."""
 
-    __slots__ = ("attributes", "children", "line", "source", "tag")
+    __slots__ = ("attributes", "children", "line", "source", "tag", "texts")
 
     def __init__(self, tag: str, attributes: dict[str, str], source: Source, line: int) -> None:
         self.tag = tag
         self.attributes = attributes
         self.children: list[Element] = []
+        self.texts: list[str] = []  # in pieces, from the first that is not blank
         self.source = source
         self.line = line
 
@@ -62,6 +63,10 @@ class Element:
         if not value.strip():
             raise self.error(f'<{self.tag}> has no {attribute}; add {attribute}="..."')
         return value
+
+    def content(self) -> str:
+        """The text directly inside it, without the blanks around."""
+        return "".join(self.texts).strip()
 
     def walk(self) -> Iterator["Element"]:
         """This element and all inside it, in file order."""
@@ -152,11 +157,16 @@ def _parse(text: str, source: Source) -> Element:
         open_elements[-1].children.append(element)
         open_elements.append(element)
 
+    def keep_text(piece: str) -> None:
+        if open_elements[-1].texts or not piece.isspace():
+            open_elements[-1].texts.append(piece)
+
     def refuse_entity(name: str, *_: object) -> None:
         message = f"XML entity definitions are not allowed; write the value of {name!r} where it is used"
         raise source.error(parser.CurrentLineNumber, message)
 
-    parser.specified_attributes = True
+    parser.specified_attributes = parser.buffer_text = True
+    parser.CharacterDataHandler = keep_text
     parser.StartElementHandler = start
     parser.EndElementHandler = lambda _: open_elements.pop()
     parser.EntityDeclHandler = refuse_entity

@@ -7,6 +7,7 @@ from typing import Any
 from torsor.core.errors import unknown_name
 from torsor.formats.urdf.origins import read_origin
 from torsor.formats.urdf.values import name, number, numbers, triple, word_count
+from torsor.formats.urdf.versions import Version
 from torsor.formats.xml import Element
 from torsor.model import ModelBuilder
 from torsor.model.parts import JOINT_KINDS, ONE_AXIS_KINDS
@@ -16,13 +17,13 @@ _WITH_AXIS = (*ONE_AXIS_KINDS, "planar")
 _DEFAULT_AXIS = (1.0, 0.0, 0.0)
 
 
-def add_joint(builder: ModelBuilder, joint: Element, links: Collection[str]) -> None:
+def add_joint(builder: ModelBuilder, joint: Element, links: Collection[str], version: Version) -> None:
     kind = joint.text("type")
     if kind not in JOINT_KINDS:
         raise unknown_name("joint type", kind, JOINT_KINDS)
     parent, child = (_link_name(joint.required(end), links) for end in ("parent", "child"))
     xyz, rpy = read_origin(joint)
-    motion = {} if kind == "fixed" else _motion(joint, kind)
+    motion = {} if kind == "fixed" else _motion(joint, kind, version)
     builder.add_joint(name(joint), kind, parent, child, xyz=xyz, rpy=rpy, **motion)
     if kind != "fixed" and (rotor := joint.optional("rotor")):
         _add_rotor(builder, name(joint), rotor)
@@ -35,20 +36,25 @@ def _link_name(end: Element, links: Collection[str]) -> str:
     return link
 
 
-def _motion(joint: Element, kind: str) -> dict[str, Any]:
+def _motion(joint: Element, kind: str, version: Version) -> dict[str, Any]:
     """The builder's options for a joint that moves."""
     dynamics, limit = joint.or_empty("dynamics"), joint.or_empty("limit")
     options: dict[str, Any] = {key: number(dynamics, key, 0.0) for key in ("damping", "friction", "armature")}
     if kind in _WITH_AXIS:
         options["axis"] = triple(joint.or_empty("axis"), "xyz", _DEFAULT_AXIS)
-    return options | _range(limit, name(joint), kind) | _ratings(limit, name(joint)) | _coupling(joint, kind)
+    return options | _range(limit, name(joint), kind, version) | _ratings(limit, name(joint)) | _coupling(joint, kind)
 
 
-def _range(limit: Element, joint: str, kind: str) -> dict[str, float]:
-    """The position limits. A missing end is zero, as URDF specifies, but a range that allows no motion is dropped."""
-    if "lower" not in limit.attributes and "upper" not in limit.attributes:
+def _range(limit: Element, joint: str, kind: str, version: Version) -> dict[str, float]:
+    """The position limits. Before URDF 1.2 a missing end is zero. A range that allows no motion is dropped."""
+    missing = [end for end in ("lower", "upper") if end not in limit.attributes]
+    if missing and kind in _WITH_RANGE and version >= (1, 2):
+        problem = f"joint {joint!r} has no {' or '.join(missing)} limit, for which ROS refuses a file of URDF 1.2"
+        limit.doubt(f"{problem}; it is left free there, so give both ends")
+    if len(missing) == 2:
         return {}
-    lower, upper = (number(limit, end, 0.0, finite=False) for end in ("lower", "upper"))
+    reach = math.inf if version >= (1, 2) else 0.0
+    lower, upper = number(limit, "lower", 0 - reach, finite=False), number(limit, "upper", reach, finite=False)
     if kind in _WITH_RANGE:
         if lower < upper:
             return {"lower": lower, "upper": upper}

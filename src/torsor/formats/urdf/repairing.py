@@ -2,6 +2,7 @@
 
 from torsor.core.files import PathLike, atomic_write
 from torsor.formats.urdf.links import repaired_tensor
+from torsor.formats.urdf.notation import standardise
 from torsor.formats.urdf.robot import Document
 from torsor.formats.urdf.updating import tensor_attributes
 from torsor.formats.xml_editing import Editor
@@ -13,6 +14,7 @@ def write_repaired(path: PathLike, document: Document) -> list[str]:
     Each tensor stays in the axes of its inertial origin, so that a zero is not lost to rounding in a change of frame.
     """
     editor = Editor(document.robot.source.path, document.expanded)
+    standardise(editor.root)
     repaired = []
     for link in editor.root.all("link"):
         if (tensor := repaired_tensor(link)) is not None:

@@ -11,8 +11,9 @@ from torsor.formats.source import Part, Source
 from torsor.formats.urdf.expansion import expand, xacro_arguments
 from torsor.formats.urdf.joints import add_joint
 from torsor.formats.urdf.links import add_link
+from torsor.formats.urdf.notation import standardise
 from torsor.formats.urdf.shapes import ShapeReader
-from torsor.formats.urdf.spelling import doubt_spelling
+from torsor.formats.urdf.versions import doubt_version, version_of
 from torsor.formats.urdf.xacro import refuse_macros
 from torsor.formats.xml import Element, read_xml
 from torsor.model import Model, ModelBuilder
@@ -85,7 +86,8 @@ def read_model(
 def read_robot(robot: Element, meshes: MeshFinder, *, repair: bool = False) -> ModelBuilder:
     """A builder that holds a robot's links and joints. Doubts are left on the element's source."""
     _check_is_urdf(robot)
-    doubt_spelling(robot)
+    standardise(robot)
+    doubt_version(robot)
     builder = _LocatingBuilder(robot)
     shapes = ShapeReader(robot, meshes)
     links = dict.fromkeys(link.text("name") for link in robot.all("link"))
@@ -95,7 +97,7 @@ def read_robot(robot: Element, meshes: MeshFinder, *, repair: bool = False) -> M
             if element.tag == "link":
                 add_link(builder, element, shapes, repair=repair)
             else:
-                add_joint(builder, element, links)
+                add_joint(builder, element, links, version_of(robot))
         except FileError:
             raise
         except TorsorError as error:  # the builder knows nothing of files

@@ -7,11 +7,11 @@ from torsor.core.errors import ModelError
 from torsor.formats.mesh_paths import MeshFinder
 from torsor.formats.urdf.origins import read_origin, rotation_of
 from torsor.formats.urdf.values import Numbers, number, numbers, triple, word_count
+from torsor.formats.urdf.vocabulary import GEOMETRIES
 from torsor.formats.xml import Element
 from torsor.model import Box, Capsule, Cylinder, Mesh, Plane, Shape, Sphere
 from torsor.model.shapes import Triple
 
-_GEOMETRIES = ("box", "sphere", "cylinder", "capsule", "plane", "mesh")
 _UP = (0.0, 0.0, 1.0)
 
 
@@ -73,10 +73,10 @@ class ShapeReader:
 
 def _geometry(holder: Element) -> Element:
     inside = holder.or_empty("geometry").children
-    known = [element for element in inside if element.tag in _GEOMETRIES]
+    known = [element for element in inside if element.tag in GEOMETRIES]
     if not known:
         problem = f"unknown geometry <{inside[0].tag}>" if inside else "it has no geometry"
-        raise ModelError(f"{problem}; use one of {', '.join(_GEOMETRIES)}")
+        raise ModelError(f"{problem}; use one of {', '.join(GEOMETRIES)}")
     if len(known) > 1:
         known[1].doubt(f"<geometry> holds several shapes and the first is used; give each its own <{holder.tag}>")
     return known[0]

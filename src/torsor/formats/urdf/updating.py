@@ -10,6 +10,7 @@ from torsor.compiler.scalar import Scalar
 from torsor.core.arrays import Array
 from torsor.core.errors import FileError, listing
 from torsor.core.files import PathLike, atomic_write, path_text
+from torsor.formats.urdf.notation import standardise
 from torsor.formats.urdf.robot import open_document, read_model
 from torsor.formats.xml import Element
 from torsor.formats.xml_editing import Editor
@@ -38,6 +39,7 @@ def write_updated(
         if os.path.exists(target) and os.path.samefile(target, read):
             raise FileError(f"writing {target} would overwrite the source {read}; choose another name")
     editor = Editor(name, document.expanded)
+    standardise(editor.root)
     old = read_model(document, floating=False, repair=False)._description
     new = model._description
     _check_same_tree(name, old, new)
