@@ -51,7 +51,7 @@ def collada(unit, *matrices):
     <scene><instance_visual_scene url="#s"/></scene></COLLADA>"""
 
 
-@pytest.mark.parametrize("name", ["box.stl", "box.obj", "box.dae", "BOX.STL", "Box.Obj", "BOX.DAE"])
+@pytest.mark.parametrize("name", ["box.stl", "box.obj", "box.dae", "box.glb", "box.ply", "BOX.STL", "Box.Obj"])
 @pytest.mark.parametrize("scale", [(1, 1, 1), (2, 0.5, 3), (1, -2, 1), (-1, -1, 2), (-1, -1, -1)])
 def test_any_format_and_scale_stays_outward(tmp_path, name, scale):
     mesh = ts.Mesh(write_box(tmp_path / name), scale, xyz=(5, 5, 5))

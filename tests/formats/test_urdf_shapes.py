@@ -115,9 +115,16 @@ def resolve(tmp_path, monkeypatch):
         ("file://meshes/a.stl", "work/my_robot/meshes/a.stl"),
         ("file://TMP/far/a.stl", "far/a.stl"),
         ("TMP/far/a.stl", "far/a.stl"),
+        ("file:/ROOTED/far/a.stl", "far/a.stl"),
+        ("file:///ROOTED/far/a.stl", "far/a.stl"),
+        ("FILE://localhost/ROOTED/far/a.stl", "far/a.stl"),
+        ("file:///ROOTED/my%20parts/%C3%A9.stl", "my parts/é.stl"),
+        ("file:///ROOTED/my parts/100%25.stl", "my parts/100%25.stl"),
+        ("package://my_robot/left%20arm.stl", "work/my_robot/left arm.stl"),
     ],
 )
 def test_mesh_is_found_from_the_file(resolve, tmp_path, name, place):
+    name = name.replace("ROOTED", tmp_path.as_posix().lstrip("/"))  # on Windows it starts with a drive
     assert resolve(name.replace("TMP", str(tmp_path)), place) == str(tmp_path / place)
 
 

@@ -3,9 +3,12 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
+from urllib.parse import unquote
 
 # package://NAME/..., with any number of slashes; Gazebo's model://NAME/...; xacro's $(find NAME)/...
 _IN_PACKAGE = re.compile(r"(?:package|model):/+([^/]+)/|(?:file://)?\$\(find ([^/)]+)\)/")
+# What comes before a path: file:/home, file:///home and file://localhost/home; file:///C:/ and file://C:/; file://meshes
+_SCHEME = re.compile(r"^(?:package:/+|file:(?://(?:localhost(?=/))?)?(?:/(?=[a-z]:/))?)", re.IGNORECASE)
 _ROS_VARIABLES = {"ROS_PACKAGE_PATH": "", "AMENT_PREFIX_PATH": "share"}  # each with the subfolder that holds packages
 _RENAMED_PACKAGE_DEPTH = 3  # a package under another name is the file's own folder or one of the two above it
 
@@ -20,11 +23,12 @@ class MeshFinder:
 
     def find(self, name: str) -> str:
         """The absolute path of the mesh, or `name` itself if there is no such file."""
-        head, slash, file = name.strip().replace("\\", "/").rpartition("/")
-        for folder in self._existing_folders(head + slash):
-            path = os.path.join(folder, file)
-            if os.path.isfile(path):
-                return path
+        for spelling in dict.fromkeys([name, unquote(name)]):  # in a URL a space is %20, but few files escape it
+            head, slash, file = spelling.strip().replace("\\", "/").rpartition("/")
+            for folder in self._existing_folders(head + slash):
+                path = os.path.join(folder, file)
+                if os.path.isfile(path):
+                    return path
         return name
 
     def package(self, name: str) -> str | None:
@@ -41,7 +45,7 @@ class MeshFinder:
         """The folders that `reference` may mean, the likeliest first."""
         if package := _IN_PACKAGE.match(reference):
             return list(self._in_package(package[1] or package[2], reference[package.end() :].lstrip("/")))
-        reference = re.sub(r"^(?:package:/+|file://)", "", reference)
+        reference = _SCHEME.sub("", reference)
         if "://" in reference or reference.startswith("//"):  # on another machine
             return []
         return [os.path.join(root, reference) for root in (*self._ancestors, *self._package_dirs)]

@@ -1,24 +1,18 @@
-"""The triangles of STL, OBJ and DAE files, and their convex hulls. Both are scaled, and not yet placed in a link."""
+"""The triangles of mesh files, and their convex hulls. Both are scaled, and not yet placed in a link."""
 
-import contextlib
 import functools
-import io
 import os
-import re
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from torsor.core.arrays import Array
 from torsor.core.errors import FileError, warn
 from torsor.core.files import path_text, read_bytes
 from torsor.formats.hulls import Triangles, deepest_hollow, hull_of
+from torsor.formats.mesh_files import READERS
+from torsor.formats.mesh_files.pieces import Piece as Piece
+from torsor.formats.mesh_files.pieces import placed
 from torsor.model.shapes import Mesh, Triple
-
-ENDINGS = (".stl", ".obj", ".dae")
-
-Piece = tuple[Triangles, Triple | None]  # with the red, green and blue that its file gives it, from 0 to 1
 
 # Of the mesh's size. A shallower hollow is taken for the facets of a curved surface, and gives no warning.
 _DEEPEST_QUIET_HOLLOW = 0.01
@@ -32,7 +26,7 @@ def read_mesh(mesh: Mesh) -> Triangles:
 
 
 def read_colored_mesh(mesh: Mesh) -> list[Piece]:
-    """The same triangles by colour, which a DAE file holds and an OBJ file has in its MTL file. No texture is read."""
+    """The same triangles by colour, which an OBJ file has in its MTL file and STL lacks. No texture is read."""
     by_color: dict[Triple | None, list[Triangles]] = {}
     for triangles, color in _checked_pieces(_checked_path(mesh), mesh.scale, colored=True):
         by_color.setdefault(color, []).append(triangles)
@@ -92,8 +86,8 @@ def _checked_path(mesh: Mesh) -> str:
             f"the mesh {path} was not found, and nothing is fetched; give its path, or name the folder that holds "
             "its package in package_dirs (--package-dir on the command line)"
         )
-    if not path.lower().endswith(ENDINGS):
-        raise FileError(f"cannot read the mesh {path}: its name must end in {', '.join(ENDINGS)}; convert it")
+    if _ending(path) not in READERS:
+        raise FileError(f"cannot read the mesh {path}: its name must end in {', '.join(READERS)}; convert it")
     return path
 
 
@@ -102,59 +96,23 @@ def _read(path: str, scale: Triple) -> Triangles:
 
 
 def _checked_pieces(path: str, scale: Triple, *, colored: bool) -> list[Piece]:
-    data = read_bytes(path)
-    kind = path[-3:].lower()
+    data, ending = read_bytes(path), _ending(path)
+    kind, scaling = ending[1:].upper(), np.diag([*scale, 1.0])
     try:
         with np.errstate(all="ignore"):
-            pieces = _pieces(data, kind, np.diag([*scale, 1.0]), _libraries(path, data) if colored else {})
+            found = READERS[ending](data, path, colored)
+            pieces = [(placed(vertices, faces, scaling), color) for (vertices, faces), color in found if len(faces)]
+    except FileError:
+        raise
     except Exception as error:  # each of trimesh's parsers has its own errors for damaged data
         reason = "" if isinstance(error, ImportError) else f" ({error})"  # an optional guesser of text encodings
-        raise FileError(f"the mesh {path} is not a valid {kind.upper()} file{reason}; export it again") from None
+        raise FileError(f"the mesh {path} is not a valid {kind} file{reason}; export it again") from None
     if not pieces:
-        raise FileError(f"the mesh {path} holds no triangles: it is empty, cut short or not {kind.upper()}")
+        raise FileError(f"the mesh {path} holds no triangles: it is empty, cut short or not {kind}")
     if not all((np.abs(vertices) < _LARGEST).all() for (vertices, _), _ in pieces):
         raise FileError(f"the mesh {path} has a vertex that is not a finite number; export it again")
     return pieces
 
 
-def _libraries(path: str, data: bytes) -> dict[str, bytes]:
-    """The MTL file that an OBJ file names, if it lies beside it."""
-    if path.lower().endswith(".obj") and (line := re.search(rb"mtllib(.*)", data)):
-        name = line[1].decode(errors="replace").strip()
-        with contextlib.suppress(FileError):
-            return {name: read_bytes(os.path.join(os.path.dirname(path), os.path.basename(name)))}
-    return {}
-
-
-def _pieces(data: bytes, kind: str, scaling: Array, libraries: dict[str, bytes]) -> list[Piece]:
-    """Each placed copy of each of a file's geometries, in metres. With only bytes, trimesh opens no other file."""
-    import trimesh
-
-    if kind == "obj" or (kind == "stl" and data.lstrip().startswith(b"solid") and b"\0" not in data):
-        data = data.decode("utf-8-sig", errors="replace").encode()  # names and comments come in any encoding
-    options: dict[str, Any] = {"resolver": libraries} if libraries else {"skip_materials": True}
-    scene: Any = trimesh.load_scene(io.BytesIO(data), file_type=kind, process=False, **options)
-    pieces = []
-    for node in scene.graph.nodes_geometry:
-        pose, name = scene.graph[node]
-        geometry = scene.geometry[name]
-        if len(getattr(geometry, "faces", ())):
-            metres = trimesh.units.unit_conversion(geometry.units, "meters") if kind == "dae" else 1.0
-            color = _color(geometry.visual) if kind == "dae" or libraries else None
-            pieces.append((_placed(geometry.vertices, geometry.faces, scaling @ pose * metres), color))
-    return pieces
-
-
-def _color(visual: Any) -> Triple | None:
-    if getattr(visual, "material", None) is None:
-        return None
-    red, green, blue = (visual.material.main_color[:3] / 255).tolist()
-    return red, green, blue
-
-
-def _placed(vertices: Any, faces: Any, pose: Array) -> Triangles:
-    """The vertices that faces use, moved by an affine map."""
-    used, indices = np.unique(np.asarray(faces), return_inverse=True)
-    triangles = indices.reshape(-1, 3).astype(np.int64)
-    mirrored = np.linalg.slogdet(pose[:3, :3]).sign < 0
-    return np.asarray(vertices)[used] @ pose[:3, :3].T + pose[:3, 3], triangles[:, ::-1] if mirrored else triangles
+def _ending(path: str) -> str:
+    return "." + path.rpartition(".")[2].lower()

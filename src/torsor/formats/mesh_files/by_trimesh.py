@@ -1,0 +1,89 @@
+"""COLLADA, glTF and PLY, which trimesh reads. It is given only bytes, and so opens no other file."""
+
+import io
+import json
+import os
+import re
+from typing import Any
+from urllib.parse import unquote
+
+from torsor.core.errors import FileError, listing
+from torsor.core.files import read_bytes
+from torsor.formats.mesh_files.pieces import Piece, placed, plain_text
+from torsor.formats.source import Source
+from torsor.formats.xml import xml_text
+from torsor.model.shapes import Triple
+
+_GLB_TEXT_START = 20  # bytes; the four before it give the text's length
+_ABOUT_LOOKS = re.compile("material|texture|light")  # in the name of a glTF extension that leaves the geometry alone
+
+
+def read_collada(data: bytes, path: str, _colored: bool) -> list[Piece]:
+    return _pieces(_scene(xml_text(Source(path), data).encode(), "dae", skip_materials=True), has_unit=True)
+
+
+def read_gltf(data: bytes, path: str, colored: bool) -> list[Piece]:
+    """Either form, whatever the name's ending. A buffer in a file of its own is found from the folder of this one."""
+    is_binary = data.startswith(b"glTF")
+    if is_binary:
+        length = int.from_bytes(data[_GLB_TEXT_START - 8 : _GLB_TEXT_START - 4], "little")
+        header = json.loads(data[_GLB_TEXT_START : _GLB_TEXT_START + length])
+    else:
+        header = json.loads(data := plain_text(data, path).encode())
+    unread = [name for name in header.get("extensionsRequired", []) if not _ABOUT_LOOKS.search(name)]
+    unread += ["sparse accessors" for each in header.get("accessors", []) if "sparse" in each][:1]
+    if unread:
+        raise FileError(f"the mesh {path} needs {listing(unread)}, which is not read; export it without compression")
+    names = [buffer["uri"] for buffer in header.get("buffers", []) if ":" not in buffer.get("uri", ":")]
+    buffers = {name: read_bytes(os.path.join(os.path.dirname(path), unquote(name).lstrip("/\\"))) for name in names}
+    return _pieces(_scene(data, "glb" if is_binary else "gltf", resolver=buffers, skip_materials=not colored))
+
+
+def read_ply(data: bytes, path: str, _colored: bool) -> list[Piece]:
+    is_binary = b"format binary" in data.partition(b"end_header")[0]
+    return _pieces(_scene(data if is_binary else _whole_ascii_ply(plain_text(data, path)), "ply", skip_materials=True))
+
+
+def _whole_ascii_ply(text: str) -> bytes:
+    """Without blank lines, and checked against its header: trimesh takes whatever rows there are."""
+    lines = [" ".join(words) for line in text.split("\n") if (words := line.split())]
+    if "end_header" not in lines:
+        raise ValueError("it has no end_header")
+    end = lines.index("end_header")
+    header, rows = [line for line in lines[: end + 1] if not line.startswith(("comment", "obj_info"))], lines[end + 1 :]
+    announced = sum(int(line.split()[-1]) for line in header if line.startswith("element "))
+    if len(rows) != announced:
+        raise ValueError(f"its header announces {announced:,} rows, and it has {len(rows):,}")
+    return "\n".join([*header, *rows, ""]).encode()
+
+
+def _scene(data: bytes, kind: str, **options: Any) -> Any:
+    import trimesh
+
+    return trimesh.load_scene(io.BytesIO(data), file_type=kind, process=False, **options)
+
+
+def _pieces(scene: Any, *, has_unit: bool = False) -> list[Piece]:
+    """Each placed copy of each of a file's geometries."""
+    from trimesh.units import unit_conversion
+
+    pieces = []
+    for node in scene.graph.nodes_geometry:
+        pose, name = scene.graph[node]
+        geometry = scene.geometry[name]
+        if len(getattr(geometry, "faces", ())):
+            metres = unit_conversion(geometry.units, "meters") if has_unit else 1.0
+            pieces.append((placed(geometry.vertices, geometry.faces, pose * metres), _color(geometry.visual)))
+    return pieces
+
+
+def _color(visual: Any) -> Triple | None:
+    """The material's, or the commonest of the vertices' or the faces'."""
+    if getattr(visual, "material", None) is not None:
+        color = visual.material.main_color
+    elif getattr(visual, "kind", None) in ("vertex", "face"):
+        color = visual.main_color
+    else:
+        return None
+    red, green, blue = (color[:3] / 255).tolist()
+    return red, green, blue
