@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from torsor.core.errors import FileError
@@ -38,6 +40,7 @@ def test_an_interrupted_write_leaves_the_old_file_and_nothing_else(tmp_path):
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such modes, and links need a privilege")
 def test_a_write_follows_a_link_and_keeps_permissions(tmp_path):
     target, link = tmp_path / "target", tmp_path / "link"
     target.write_bytes(b"old")
@@ -48,6 +51,16 @@ def test_a_write_follows_a_link_and_keeps_permissions(tmp_path):
     assert link.is_symlink()
     assert target.read_bytes() == b"new"
     assert target.stat().st_mode & 0o777 == 0o640
+
+
+def test_a_read_only_file_is_not_replaced(tmp_path):
+    (path := tmp_path / "file").write_bytes(b"old")
+    path.chmod(0o444)
+    with pytest.raises(FileError, match="the file is read-only"):
+        check_writable(path)
+    with pytest.raises(FileError, match="the file is read-only"), atomic_write(path) as file:
+        file.write(b"new")
+    assert [each.read_bytes() for each in tmp_path.iterdir()] == [b"old"]
 
 
 def test_a_failed_write_is_a_file_error(tmp_path):

@@ -10,6 +10,8 @@ from torsor.core.errors import FileError
 
 PathLike = str | os.PathLike[str]
 
+_WRITE_BITS = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
+
 
 def path_text(path: object) -> str:
     """`path` as a string, or an error if it is no path."""
@@ -41,6 +43,12 @@ def _destination(path: PathLike) -> str:
     return name
 
 
+def _refuse_read_only(name: str) -> None:
+    """Replacing a file needs only its folder's permission, and root needs none, so its own is looked at here."""
+    if os.path.isfile(name) and not (os.access(name, os.W_OK) and os.stat(name).st_mode & _WRITE_BITS):
+        raise FileError(f"cannot write {name}: the file is read-only; choose another name, or make it writable")
+
+
 def check_writable(path: PathLike) -> None:
     """Refuse a destination that cannot be written, before long work that would be lost."""
     name = _destination(path)
@@ -51,6 +59,7 @@ def check_writable(path: PathLike) -> None:
         raise FileError(f"cannot write {name}: the folder {folder} does not exist")
     if not os.access(folder, os.W_OK):
         raise FileError(f"cannot write {name}: the folder {folder} is read-only")
+    _refuse_read_only(name)
 
 
 @contextlib.contextmanager
@@ -60,6 +69,7 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
     target = os.path.realpath(name)
     draft = os.path.join(os.path.dirname(target), f".torsor-{os.urandom(8).hex()}.tmp")
     try:
+        _refuse_read_only(name)
         if os.path.exists(name) and not os.path.isfile(name):  # a pipe or a device is written to, never replaced
             with open(name, "wb") as stream:
                 yield stream
