@@ -166,9 +166,10 @@ def _shared_out(job: Job, executor: Executor, size: int | None) -> tuple[str, Ou
         size = _LEAST_PART * math.ceil(count / _MOST_PARTS / _LEAST_PART)
     parts = [slice(start, start + size) for start in range(0, count, checked_count("worlds_per_task", size))]
     outcome, futures = job.outcome(), []
+    options = {"pure": False} if type(executor).__module__.startswith("distributed.") else {}  # or Dask hashes each job
     try:
         for part in parts:
-            futures.append(executor.submit(run_job, job.of(part)))
+            futures.append(executor.submit(run_job, job.of(part), **options))
         for part, future in zip(parts, futures, strict=True):
             path, found = future.result()
             for target, source in zip(outcome.arrays(), found.arrays(), strict=True):
