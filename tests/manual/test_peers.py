@@ -7,6 +7,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import torsor as ts
+from tests.support.scenery import GROUND, ball
+from tests.support.urdf_text import inertial, joint, link, load_text, robot
 from torsor import spatial
 
 SWAP = [3, 4, 5, 0, 1, 2]
@@ -93,3 +95,30 @@ def test_mujoco_takes_half_edges_and_the_larger_friction():
     same(data.contact.dist, [-0.01] * 4)
     same(data.contact.friction[:, 0], 0.8)
     assert (peer.opt.timestep, peer.opt.cone) == (0.002, mujoco.mjtCone.mjCONE_PYRAMIDAL)
+
+
+def test_mimic_joints_and_links_without_inertial(tmp_path):
+    box = '<collision><geometry><box size="0.1 0.2 0.3"/></geometry></collision>'
+    limit, mimic = '<limit lower="-1" upper="1" effort="1" velocity="1"/>', '<mimic joint="j" multiplier="2"/>'
+    joints = joint("j", "revolute", "base", "a", limit), joint("k", "revolute", "a", "b", limit, mimic)
+    model = load_text(tmp_path, robot(link("base"), link("a", box), link("b", inertial(1)), *joints), mimic=False)
+    peer = mujoco.MjModel.from_xml_path(str(tmp_path / "robot.urdf"))
+    assert (peer.nv, peer.eq_type.tolist(), peer.eq_data[0, 1]) == (model.nv, [mujoco.mjtEq.mjEQ_JOINT], 2)
+    same(peer.body("a").mass, 1000 * 0.1 * 0.2 * 0.3)
+    other = pin.buildModelFromUrdf(str(tmp_path / "robot.urdf"))
+    assert (other.nv, pin.computeTotalMass(other)) == (model.nv, model.mass) == (2, 1)
+
+
+@pytest.mark.parametrize("dt", [1e-3, 2.5e-4])
+def test_a_touchdown_is_an_impulse_over_one_step_and_in_mujoco_a_force(dt):
+    scene = ts.Scene(body=[GROUND, ball("ball", mass=1, radius=0.1, position=[0, 0, 0.3], restitution=0)])
+    peak = ts.simulate(scene, 0.3, dt=dt)["ball/contact_force"][:, 2].max()
+    speed = np.sqrt(2 * 9.81 * 0.2)
+    assert 0.5 * speed <= peak * dt <= 1.02 * speed  # the impulse may fall in two steps
+    bodies = '<geom type="plane" size="1 1 1"/><body pos="0 0 .3"><freejoint/><geom size=".1" mass="1"/></body>'
+    peer = mujoco.MjModel.from_xml_string(f'<mujoco><option timestep="{dt}"/><worldbody>{bodies}</worldbody></mujoco>')
+    data, forces = mujoco.MjData(peer), []
+    while data.time < 0.3:
+        mujoco.mj_step(peer, data)
+        forces.append(data.qfrc_constraint[2])
+    assert max(forces) == pytest.approx(2 / 0.02 * speed + 9.81, rel=0.1)  # solref's damper, at its default of 0.02 s
