@@ -1,7 +1,9 @@
 """What every test shares: a cache for compiled code that is not the user's, and repeatable Hypothesis runs."""
 
+import importlib.util
 import os
 import signal
+import sys
 import tempfile
 
 import pytest
@@ -11,6 +13,19 @@ from hypothesis import HealthCheck, settings
 settings.register_profile("thorough", max_examples=1000, deadline=None, suppress_health_check=[HealthCheck.too_slow])
 settings.register_profile("quick", settings.get_profile("thorough"), max_examples=30, derandomize=True, database=None)
 settings.load_profile("quick")
+
+
+class WithoutPinocchio:
+    """An import finder that skips the test files that need Pinocchio."""
+
+    @staticmethod
+    def find_spec(name, *_):
+        if name == "pinocchio":
+            pytest.skip("PyPI has no Pinocchio for Windows", allow_module_level=True)
+
+
+if sys.platform == "win32" and not importlib.util.find_spec("pinocchio"):
+    sys.meta_path.append(WithoutPinocchio)
 
 
 @pytest.fixture

@@ -1,9 +1,12 @@
 """Real robots, from the `example-robot-data` package."""
 
 import functools
+import sys
 import warnings
 from importlib import metadata
 from pathlib import Path
+
+import pytest
 
 import torsor as ts
 
@@ -26,6 +29,8 @@ ROBOTS = {
 @functools.cache
 def robots_folder() -> Path:
     """The package has no Python module, so its installation record says where it is."""
+    if sys.platform == "win32":
+        pytest.skip("PyPI has no example-robot-data for Windows", allow_module_level=True)
     return Path(metadata.distribution("example-robot-data").locate_file("cmeel.prefix/share/example-robot-data/robots"))
 
 
