@@ -12,8 +12,10 @@ SECTIONS = (
     "scaling",
     "laws",
     "accuracy",
+    "tasks",
     "stepping",
     "growth",
+    "memory",
     "first_step",
     "torques",
     "rollouts",
@@ -22,17 +24,22 @@ SECTIONS = (
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Run torsor's benchmarks. The machine should be otherwise idle.")
-    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(SECTIONS)}; default all")
-    chosen = parser.parse_args().sections or SECTIONS
-    if unknown := set(chosen) - set(SECTIONS):
+    about = f"any of {', '.join(SECTIONS)}; default all. Some take the names of rows, as in tasks:go2,panda"
+    parser.add_argument("sections", nargs="*", metavar="SECTION[:ROW,...]", help=about)
+    chosen = [argument.partition(":") for argument in parser.parse_args().sections or SECTIONS]
+    if unknown := {name for name, _, _ in chosen} - set(SECTIONS):
         parser.error(f"unknown section {', '.join(unknown)}; choose from {', '.join(SECTIONS)}")
     with tempfile.TemporaryDirectory() as cache:
         os.environ.setdefault("TORSOR_CACHE", cache)
         os.environ.update(TORSOR_THREADS="1", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+        for name, colon, rows in chosen:
+            known = getattr(importlib.import_module(f"benchmarks.{name}"), "ROWS", ()) if colon else ()
+            if colon and not set(rows.split(",")) <= set(known):
+                parser.error(f"unknown row in {name}:{rows}; its named rows are {', '.join(known) or 'none'}")
         print_machine()
-        for name in chosen:
+        for name, colon, rows in chosen:
             section = importlib.import_module(f"benchmarks.{name}")
-            print_section(section.__doc__, section.COLUMNS, section.rows())
+            print_section(section.__doc__, section.COLUMNS, section.rows(rows.split(",")) if colon else section.rows())
 
 
 if __name__ == "__main__":

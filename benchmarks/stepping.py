@@ -10,11 +10,8 @@ from typing import NamedTuple
 import mujoco
 
 import torsor as ts
-from benchmarks.grid import grid
 from benchmarks.peers.in_mujoco import MujocoWorld
 from benchmarks.report import at_least, length
-from tests.support.contact_table import Conditions
-from tests.support.contact_table.robots import dropped_quadruped
 
 COLUMNS = ("scene", "torsor", "MuJoCo", "ratio", "target", "torsor's residual", "torsor's penetration", "MuJoCo's")
 
@@ -40,35 +37,26 @@ class Result(NamedTuple):
 
 
 def rows() -> Iterator[list[str]]:
-    standing = dropped_quadruped(Conditions(), "a1", drop=0).scene
-    yield from steady("A1 standing under PD, 1 ms", standing, Schedule(3000, 15, 2000))
-    yield from steady("grid of 1,000 cubes, 1/240 s", grid(1000), Schedule(240, 15, 20))
     yield from poured(ts.examples.scene("pile", count=1000, dt=1 / 240), Schedule(120, 6, 4))
-
-
-def steady(title: str, scene: ts.Scene, schedule: Schedule) -> Iterator[list[str]]:
-    """Every turn does the same work, so the median one counts."""
-    ours, theirs = race([Ours(scene), MujocoWorld(scene._setup, fuse=True)], schedule, statistics.median)
-    yield cells(title, ours, theirs, worst_residual(scene, schedule), floor=1, aim=3)
 
 
 def poured(scene: ts.Scene, schedule: Schedule) -> Iterator[list[str]]:
     """The work changes from turn to turn, so they all count."""
     default, tuned = MujocoWorld(scene._setup, fuse=True), MujocoWorld(scene._setup, fuse=True)
     tuned.model.opt.solver = mujoco.mjtSolver.mjSOL_CG
-    ours, theirs, with_cg = race([Ours(scene), default, tuned], schedule, statistics.mean)
+    ours, theirs, with_cg = race([Ours(scene), default, tuned], schedule)
     residual = worst_residual(scene, schedule)
     yield cells("1,000 mixed shapes poured into a bin, 1/240 s", ours, theirs, residual, floor=1)
     yield cells("the same, MuJoCo with conjugate gradients", ours, with_cg, residual)
 
 
-def race(worlds: list[Ours | MujocoWorld], schedule: Schedule, average) -> list[Result]:
+def race(worlds: list[Ours | MujocoWorld], schedule: Schedule) -> list[Result]:
     """The worlds take turns over the same steps."""
     for world in worlds:
         world.step(schedule.untimed_steps)
     turns = [[turn(world, schedule.steps_a_turn) for world in worlds] for _ in range(schedule.turns)]
     columns = [zip(*column, strict=True) for column in zip(*turns, strict=True)]
-    return [Result(schedule.steps_a_turn / average(seconds), max(depths)) for seconds, depths in columns]
+    return [Result(schedule.steps_a_turn / statistics.mean(seconds), max(depths)) for seconds, depths in columns]
 
 
 def turn(world: Ours | MujocoWorld, steps: int) -> tuple[float, float]:

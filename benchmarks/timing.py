@@ -1,4 +1,4 @@
-"""Timing that treats rivals alike: they take turns, and each is judged by its median turn."""
+"""Timing that treats rivals alike: they take turns, and each is judged by its median turn or by its best."""
 
 import contextlib
 import multiprocessing
@@ -9,6 +9,7 @@ import sys
 import time
 import timeit
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 TURN_SECONDS = 0.03
 
@@ -25,6 +26,17 @@ def side_by_side(*rivals: Callable[[], object], turns: int = 15) -> list[float]:
         [timeit.timeit(rival, number=n) / n for rival, n in zip(rivals, repeats, strict=True)] for _ in range(turns)
     ]
     return [statistics.median(column) for column in zip(*times, strict=True)]
+
+
+def best_of(*rivals: Callable[[], object], seconds: float = 0, least_turns: int = 3) -> list[float]:
+    """Seconds of processor time a call, for warm rivals on one thread. They take turns for about that long in all.
+
+    Every call of a rival must do the same work. Noise then only adds time, so the least counts.
+    """
+    times, end = [], time.perf_counter() + seconds
+    while len(times) < least_turns or time.perf_counter() < end:
+        times.append([timeit.timeit(rival, timer=time.process_time, number=1) for rival in rivals])
+    return [min(column) for column in zip(*times, strict=True)]
 
 
 @contextlib.contextmanager
@@ -66,3 +78,12 @@ def seconds_to_run(program: str, cache: str, *arguments: str) -> float:
     start = time.perf_counter()
     output_of(program + "import os; os._exit(0)", cache, *arguments)
     return time.perf_counter() - start
+
+
+def peak_bytes() -> int:
+    """Of this process's resident memory."""
+    if sys.platform == "linux":  # where getrusage also counts the parent's peak
+        return 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+    import resource  # which Windows lacks
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss

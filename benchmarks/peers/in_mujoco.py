@@ -1,16 +1,21 @@
 """A scene running in MuJoCo."""
 
 import warnings
+from collections.abc import Callable
 
 import mujoco
+import mujoco.rollout
 import numpy as np
 
 from benchmarks.peers.mjcf import mjcf
-from benchmarks.peers.translation import record
+from benchmarks.peers.translation import joints_of, record
 from tests.support.contact_table import Run, Trial
 from torsor.simulation.setup import BodySetup, RobotSetup, Setup
 
 mujoco.set_mju_user_warning(warnings.warn)  # in place of a log file in the working folder
+
+WHOLE_STATE = mujoco.mjtState.mjSTATE_FULLPHYSICS  # the time, qpos and qvel
+POSE = np.array([0, 1, 2, 4, 5, 6, 3])  # of a free joint's qpos, with the quaternion's w last
 
 
 def simulate(trial: Trial) -> Run:
@@ -21,9 +26,9 @@ def simulate(trial: Trial) -> Run:
 
 
 class MujocoWorld:
-    def __init__(self, setup: Setup, *, fuse: bool = False) -> None:
+    def __init__(self, setup: Setup, *, fuse: bool = False, implicit: bool = False) -> None:
         self.setup = setup
-        self.model = mujoco.MjModel.from_xml_string(mjcf(setup, fuse=fuse))
+        self.model = mujoco.MjModel.from_xml_string(mjcf(setup, fuse=fuse, implicit=implicit))
         self.data = mujoco.MjData(self.model)
         for robot in setup.robots:
             self._start_robot(robot)
@@ -35,6 +40,10 @@ class MujocoWorld:
         for joint in robot.model.joint_names:
             name = f"{robot.name}/{joint}"
             self.data.joint(name).qpos = self.data.actuator(name).ctrl = robot.q[robot.model.q_index(joint)]
+        for joint in joints_of(robot.model):
+            if joint.mimic:
+                leader = robot.q[robot.model.q_index(joint.mimic)]
+                self.data.joint(f"{robot.name}/{joint.name}").qpos = joint.multiplier * leader + joint.offset
 
     def _start_body(self, body: BodySetup) -> None:
         joint = self.data.joint(body.name)
@@ -44,6 +53,27 @@ class MujocoWorld:
     def step(self, count: int) -> None:
         mujoco.mj_step(self.model, self.data, count)
 
+    def roller(self, controls: np.ndarray) -> Callable[[], np.ndarray]:
+        """What runs `mujoco.rollout` on one thread, from the present state, and gives every state of every world."""
+        start = np.empty(mujoco.mj_stateSize(self.model, WHOLE_STATE))
+        mujoco.mj_getState(self.model, self.data, start, WHOLE_STATE)
+        names = [f"{robot.name}/{joint}" for robot in self.setup.robots for joint in robot.model.joint_names]
+        order = [names.index(self.model.actuator(k).name) for k in range(self.model.nu)]
+        controls = np.ascontiguousarray(controls[..., order])
+        return lambda: mujoco.rollout.rollout(self.model, self.data, start, controls)[0]
+
+    def q_of(self, qpos: np.ndarray) -> np.ndarray:
+        """In the layout of torsor's q."""
+        indices = []
+        for robot in self.setup.robots:
+            if robot.model.floating:
+                indices += [*(self.model.joint(robot.name).qposadr + POSE)]
+            indices += [self.model.joint(f"{robot.name}/{joint}").qposadr[0] for joint in robot.model.joint_names]
+        for body in self.setup.bodies:
+            if not body.fixed:
+                indices += [*(self.model.joint(body.name).qposadr + POSE)]
+        return qpos[..., indices]
+
     def deepest_penetration(self) -> float:
         return -float(self.data.contact.dist.min(initial=0))
 
@@ -52,9 +82,7 @@ class MujocoWorld:
         forces = self.data.cfrc_ext[:, 3:] - self.data.xfrc_applied[:, :3]
         state = {f"{self.model.body(k).name}/contact_force": forces[k] for k in range(1, self.model.nbody)}
         for robot in self.setup.robots:
-            base = [self.data.qpos[[0, 1, 2, 4, 5, 6, 3]]] if robot.model.floating else []
-            joints = [self.data.joint(f"{robot.name}/{joint}").qpos for joint in robot.model.joint_names]
-            state[f"{robot.name}/q"] = np.concatenate(base + joints)
+            state[f"{robot.name}/q"] = self.q_of(self.data.qpos)[: robot.model.nq]  # there is at most one robot
         for body in self.setup.bodies:
             if not body.fixed:
                 state |= self._body_state(body.name)

@@ -1,7 +1,7 @@
 """A scene as MJCF.
 
 MuJoCo has no coefficient of restitution. A scene with one gets contacts of the default stiffness, and the damping at
-which an ideal spring and damper would bounce that much. A PD's kd is joint damping, which MuJoCo integrates implicitly.
+which an ideal spring and damper would bounce that much. A mimic joint is a stiff equality.
 """
 
 import math
@@ -19,20 +19,27 @@ from torsor.model.shapes import Shape
 from torsor.simulation.setup import BodySetup, RobotSetup, Setup
 
 CONTACT_FREQUENCY = 50.0  # rad/s: one over the default time constant
+STIFF = {"solref": [0.005, 1], "solimp": [0.95, 0.99, 0.001]}  # at the default, a gripper's fingers would part ways
 
 
-def mjcf(setup: Setup, *, fuse: bool) -> str:
-    """`fuse` merges welded links, which is faster, and loses their names."""
-    check_translatable(setup)
+def mjcf(setup: Setup, *, fuse: bool, implicit: bool) -> str:
+    """`fuse` merges welded links, which is faster, and loses their names; each geom keeps its link's, before a `#`.
+
+    With `implicit` the integrator is `implicitfast`, and a PD's kd acts inside the force limit, as in torsor. MuJoCo's
+    default integrator is stable only if kd is joint damping, which no limit clamps.
+    """
+    check_translatable(setup, self_collision=fuse, mimic=True)
     root = Element("mujoco")
-    add(root, "compiler", angle="radian", eulerseq="XYZ", inertiafromgeom="false", fusestatic=str(fuse).lower())
-    add(root, "option", timestep=setup.dt, gravity=setup.gravity)
+    # MuJoCo refuses moments that no body can have, as some of Allegro's are, unless it may even them out.
+    inertias = {"inertiafromgeom": "false", "balanceinertia": "true"}
+    add(root, "compiler", angle="radian", eulerseq="XYZ", **inertias, fusestatic=str(fuse).lower())
+    add(root, "option", timestep=setup.dt, gravity=setup.gravity, integrator="implicitfast" if implicit else "Euler")
     add(root, "size", memory="2G")  # address space, of which only what is used counts
     add(add(root, "default"), "geom", **_contact_attributes(*coefficients(setup)))
-    for tag in ("asset", "worldbody", "actuator"):
+    for tag in ("asset", "worldbody", "contact", "equality", "actuator"):
         add(root, tag)
     for robot in setup.robots:
-        _add_robot(root, robot)
+        _add_robot(root, robot, implicit)
     for body in setup.bodies:
         _add_body(root, body)
     return ElementTree.tostring(root, encoding="unicode")
@@ -58,30 +65,66 @@ def _add_body(root: Element, body: BodySetup) -> None:
     _fill(root, element, Solid.of(body))
 
 
-def _add_robot(root: Element, robot: RobotSetup) -> None:
+def _add_robot(root: Element, robot: RobotSetup, implicit: bool) -> None:
     model, base = robot.model, robot.model.frame_names[0]
     position, orientation = (robot.q[:3], robot.q[3:7]) if model.floating else (robot.position, robot.orientation)
     place = {"pos": position, "quat": np.roll(orientation, 1)}
     elements = {base: add(root.find("worldbody"), "body", name=f"{robot.name}/{base}", **place)}
     if model.floating:
-        add(elements[base], "freejoint")
+        add(elements[base], "freejoint", name=robot.name)
     for joint in joints_of(model):
         name = f"{robot.name}/{joint.child}"
         elements[joint.child] = add(elements[joint.parent], "body", name=name, pos=joint.xyz, euler=joint.rpy)
         if joint.kind != "fixed":
-            _add_joint(root, elements[joint.child], robot, joint)
+            _add_joint(root, elements[joint.child], robot, joint, implicit)
     for link, element in elements.items():
-        _fill(root, element, model.link(link), conaffinity=0)
+        _fill(root, element, model.link(link), conaffinity=int(robot.self_collision))
+    if robot.self_collision:
+        for pair in _neighbours(model):
+            add(root.find("contact"), "exclude", **{f"body{k}": f"{robot.name}/{pair[k - 1]}" for k in (1, 2)})
 
 
-def _add_joint(root: Element, body: Element, robot: RobotSetup, joint: Joint) -> None:
-    index, name = robot.model.v_index(joint.name).start, f"{robot.name}/{joint.name}"
+def _neighbours(model: ts.Model) -> list[tuple[str, str]]:
+    """The pairs that torsor lets pass through each other: each rigid body, and the nearest above it that has shapes.
+
+    A body goes by the name of its first link. MuJoCo alone would pass over only a parent that moves.
+    """
+    base = model.frame_names[0]
+    body_of, parent_of = {base: base}, {}
+    for joint in joints_of(model):
+        body_of[joint.child] = body_of[joint.parent] if joint.kind == "fixed" else joint.child
+        if joint.kind != "fixed":
+            parent_of[joint.child] = body_of[joint.parent]
+    shaped = {body for link, body in body_of.items() if model.link(link).shapes}
+    pairs = []
+    for body, above in parent_of.items():
+        while above not in shaped and above in parent_of:
+            above = parent_of[above]
+        if {body, above} <= shaped:
+            pairs.append((above, body))
+    return pairs
+
+
+def _add_joint(root: Element, body: Element, robot: RobotSetup, joint: Joint, implicit: bool) -> None:
+    name, kind = f"{robot.name}/{joint.name}", "slide" if joint.kind == "prismatic" else "hinge"
+    common = {
+        "name": name,
+        "type": kind,
+        "axis": joint.axis,
+        "frictionloss": joint.friction,
+        "armature": joint.armature,
+    }
+    if joint.mimic:
+        add(body, "joint", **common, damping=joint.damping)
+        rule = {"joint1": name, "joint2": f"{robot.name}/{joint.mimic}"}
+        add(root.find("equality"), "joint", **rule, polycoef=[joint.offset, joint.multiplier, 0, 0, 0], **STIFF)
+        return
+    index = robot.model.v_index(joint.name).start
+    inside, outside = (robot.kd[index], 0) if implicit else (0, robot.kd[index])
     limits = {"range": [joint.lower, joint.upper]} if math.isfinite(joint.upper - joint.lower) else {}
-    losses = {"damping": joint.damping + robot.kd[index], "frictionloss": joint.friction, "armature": joint.armature}
-    kind = "slide" if joint.kind == "prismatic" else "hinge"
-    add(body, "joint", name=name, type=kind, axis=joint.axis, **limits, **losses)
+    add(body, "joint", **common, damping=joint.damping + outside, **limits)
     effort = {"forcerange": [-joint.effort, joint.effort]} if math.isfinite(joint.effort) else {}
-    add(root.find("actuator"), "position", name=name, joint=name, kp=robot.kp[index], **effort)
+    add(root.find("actuator"), "position", name=name, joint=name, kp=robot.kp[index], kv=inside, **effort)
 
 
 def _fill(root: Element, body: Element, solid: Solid | Link, **filters: int) -> None:
@@ -89,8 +132,9 @@ def _fill(root: Element, body: Element, solid: Solid | Link, **filters: int) -> 
         moments, axes = np.linalg.eigh(solid.inertia)
         quaternion = np.roll(Rotation.from_matrix(axes * np.linalg.det(axes)).as_quat(), 1)
         add(body, "inertial", mass=solid.mass, pos=solid.com, diaginertia=moments, quat=quaternion)
-    for shape in solid.shapes:
-        add(body, "geom", pos=shape.xyz, euler=shape.rpy, **_geometry(root.find("asset"), shape), **filters)
+    for number, shape in enumerate(solid.shapes):
+        attributes = _geometry(root.find("asset"), shape) | filters
+        add(body, "geom", name=f"{body.get('name')}#{number}", pos=shape.xyz, euler=shape.rpy, **attributes)
 
 
 def _geometry(assets: Element, shape: Shape) -> dict[str, object]:

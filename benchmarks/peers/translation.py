@@ -39,12 +39,13 @@ def joints_of(model: Model) -> list[Joint]:
     return list(model._description.joints.values())
 
 
-def check_translatable(setup: Setup) -> None:
-    if len(setup.robots) > 1 or any(robot.self_collision for robot in setup.robots):
+def check_translatable(setup: Setup, *, self_collision: bool = False, mimic: bool = False) -> None:
+    """The options say what else the peer's translator takes."""
+    if len(setup.robots) > 1 or any(robot.self_collision and not self_collision for robot in setup.robots):
         raise UntranslatableError("robots that collide with robots")
     for robot in setup.robots:
         for joint in joints_of(robot.model):
-            if joint.mimic or joint.kind not in ("fixed", "revolute", "continuous", "prismatic"):
+            if (joint.mimic and not mimic) or joint.kind not in ("fixed", "revolute", "continuous", "prismatic"):
                 raise UntranslatableError(f"joint {joint.name}")
         if robot.v.any():
             raise UntranslatableError("a robot that starts in motion")
