@@ -1,6 +1,8 @@
 """Each mesh format as its writers spell it. Every file holds a box of 1 by 2 by 3."""
 
 import json
+import re
+import struct
 
 import numpy as np
 import pytest
@@ -29,6 +31,18 @@ def relative(triangle):
     return "".join(f"v {x} {y} {z}\n" for x, y, z in triangle) + "f -3 -2 -1\n"
 
 
+def mixed_ply(name, order):
+    """Triangles among quadrilaterals, as Blender writes them, with other properties and elements around."""
+    polygons = [[int(word[0]) - 1 for word in line.split()[1:]] for line in QUADS.splitlines()]
+    polygons.insert(1, polygons.pop())
+    header = f"""ply\nformat binary_{name}_endian 1.0\ncomment element vertex 3\nelement vertex 8\nproperty uchar flag
+    property double x\nproperty double y\nproperty float32 z\nelement edge 0\nproperty int a\nelement face 7
+    property list uchar uint vertex_index\nproperty short flag\nend_header\n"""
+    rows = [struct.pack(f"{order}Bddf", 10, *corner) for corner in CORNERS]
+    rows += [struct.pack(f"{order}B{len(each)}Ih", len(each), *each, 4) for each in polygons]
+    return b"".join([header.encode(), *rows])
+
+
 SPELLINGS = {
     "negative indices.obj": "".join(map(relative, CORNERS[BOX_FACES])),
     "tabs.obj": OBJ.replace(" ", "\t"),
@@ -48,6 +62,8 @@ SPELLINGS = {
     "binary that starts with solid.stl": b"solid vertex".ljust(80) + BINARY_STL[80:],
     "binary and padded.stl": BINARY_STL.ljust(1024, b"\0"),
     "ASCII.ply": PLY,
+    "mixed faces, little-endian.ply": mixed_ply("little", "<"),
+    "mixed faces, big-endian.ply": mixed_ply("big", ">"),
     "CRLF and blank lines.ply": PLY.replace("\n", "\r\n\r\n"),
     "embedded.gltf": GLTF,
     "BOM.gltf": GLTF.encode("utf-8-sig"),
@@ -107,11 +123,15 @@ FAULTS = {
     "cut.stl": (STL[: STL.rindex("facet normal")], "cut short"),
     "lost vertex.stl": (STL.replace("vertex", "#", 1), "line 7: a facet has 2 vertices"),
     "cut binary.stl": (BINARY_STL[:-50], "12 triangles"),
-    "cut.ply": (PLY.rstrip().rpartition("\n")[0], "announces 20 rows, and it has 19"),
-    "cut binary.ply": (BOX.export(file_type="ply")[:-13], "not a valid PLY"),
+    "cut.ply": (PLY.rstrip().rpartition("\n")[0], "cut short, within its 12 rows of 'face'"),
+    "cut binary.ply": (BOX.export(file_type="ply")[:-13], "cut short"),
+    "long.ply": (PLY + "3 0 1 2\n", "more numbers than its header"),
+    "index.ply": (PLY.replace("\n3 0", "\n3 8"), "not among its 8"),
+    "fans.gltf": (re.sub(r'"mode": ?4', '"mode": 6', GLTF), "triangle fans"),
     "cut.glb": (BOX.export(file_type="glb")[:-20], "not a valid GLB"),
     "draco.gltf": (json.dumps(json.loads(GLTF) | {"extensionsRequired": ["KHR_draco_mesh_compression"]}), "draco"),
-    "no buffer.gltf": (BOX.scene().export(file_type="gltf")["model.gltf"], r"cannot read .*\.bin"),
+    "no buffer.gltf": (BOX.scene().export(file_type="gltf")["model.gltf"], r"\.bin, which is missing"),
+    "old.gltf": ('{"asset": {"version": "1.0"}}', "is glTF 1.0"),
 }
 
 

@@ -1,13 +1,14 @@
 """The readers of mesh files. Each gives a file's pieces, in metres, and raises `FileError` or `ValueError` on a fault.
 
-OBJ and STL are read here, because trimesh misreads or refuses ordinary files of both. It reads the others.
+OBJ, STL and PLY are read here, because trimesh misreads or refuses ordinary files of each. It reads the others.
 """
 
 from collections.abc import Callable
 
-from torsor.formats.mesh_files.by_trimesh import read_collada, read_gltf, read_ply
+from torsor.formats.mesh_files.by_trimesh import read_collada, read_gltf
 from torsor.formats.mesh_files.obj import read_obj
 from torsor.formats.mesh_files.pieces import Piece
+from torsor.formats.mesh_files.ply import read_ply
 from torsor.formats.mesh_files.stl import read_stl
 
 # By the name's ending. The arguments are the file's contents, its path, and whether its colours are wanted.

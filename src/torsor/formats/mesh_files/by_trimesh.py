@@ -1,4 +1,4 @@
-"""COLLADA, glTF and PLY, which trimesh reads. It is given only bytes, and so opens no other file."""
+"""COLLADA and glTF, which trimesh reads. It is given only bytes, and so opens no other file."""
 
 import io
 import json
@@ -15,6 +15,7 @@ from torsor.formats.xml import xml_text
 from torsor.model.shapes import Triple
 
 _GLB_TEXT_START = 20  # bytes; the four before it give the text's length
+_TRIANGLE_FAN = 6
 _ABOUT_LOOKS = re.compile("material|texture|light")  # in the name of a glTF extension that leaves the geometry alone
 
 
@@ -30,31 +31,24 @@ def read_gltf(data: bytes, path: str, colored: bool) -> list[Piece]:
         header = json.loads(data[_GLB_TEXT_START : _GLB_TEXT_START + length])
     else:
         header = json.loads(data := plain_text(data, path).encode())
+    if not str(header["asset"]["version"]).startswith("2"):
+        raise FileError(f"the mesh {path} is glTF {header['asset']['version']}; export it as glTF 2.0")
     unread = [name for name in header.get("extensionsRequired", []) if not _ABOUT_LOOKS.search(name)]
     unread += ["sparse accessors" for each in header.get("accessors", []) if "sparse" in each][:1]
-    if unread:
-        raise FileError(f"the mesh {path} needs {listing(unread)}, which is not read; export it without compression")
+    modes = {primitive.get("mode") for mesh in header.get("meshes", []) for primitive in mesh["primitives"]}
+    unread += ["triangle fans"] if _TRIANGLE_FAN in modes else []
+    if unread:  # trimesh would pass over them
+        raise FileError(f"the mesh {path} needs {listing(unread)}; export it as plain, uncompressed triangles")
     names = [buffer["uri"] for buffer in header.get("buffers", []) if ":" not in buffer.get("uri", ":")]
-    buffers = {name: read_bytes(os.path.join(os.path.dirname(path), unquote(name).lstrip("/\\"))) for name in names}
+    buffers = {name: _buffer(path, name) for name in names}
     return _pieces(_scene(data, "glb" if is_binary else "gltf", resolver=buffers, skip_materials=not colored))
 
 
-def read_ply(data: bytes, path: str, _colored: bool) -> list[Piece]:
-    is_binary = b"format binary" in data.partition(b"end_header")[0]
-    return _pieces(_scene(data if is_binary else _whole_ascii_ply(plain_text(data, path)), "ply", skip_materials=True))
-
-
-def _whole_ascii_ply(text: str) -> bytes:
-    """Without blank lines, and checked against its header: trimesh takes whatever rows there are."""
-    lines = [" ".join(words) for line in text.split("\n") if (words := line.split())]
-    if "end_header" not in lines:
-        raise ValueError("it has no end_header")
-    end = lines.index("end_header")
-    header, rows = [line for line in lines[: end + 1] if not line.startswith(("comment", "obj_info"))], lines[end + 1 :]
-    announced = sum(int(line.split()[-1]) for line in header if line.startswith("element "))
-    if len(rows) != announced:
-        raise ValueError(f"its header announces {announced:,} rows, and it has {len(rows):,}")
-    return "\n".join([*header, *rows, ""]).encode()
+def _buffer(path: str, uri: str) -> bytes:
+    file = os.path.join(os.path.dirname(path), unquote(uri).lstrip("/\\"))
+    if not os.path.isfile(file):
+        raise FileError(f"the mesh {path} keeps its triangles in {file}, which is missing; copy it there")
+    return read_bytes(file)
 
 
 def _scene(data: bytes, kind: str, **options: Any) -> Any:

@@ -3,9 +3,10 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from torsor.core.arrays import Array
-from torsor.formats.hulls import Triangles
+from torsor.formats.hulls import Indices, Triangles
 from torsor.formats.source import Source, quote
 from torsor.formats.text import decode
 from torsor.model.shapes import Triple
@@ -28,11 +29,22 @@ def point(words: list[str], line: int) -> Triple:
         raise ValueError(f"line {line}: {problem}") from None
 
 
+def fans(corners: ArrayLike, sizes: ArrayLike) -> Indices:
+    """The triangles from each polygon's first corner, given all corners end to end and how many each polygon has.
+
+    Their signed areas add up to that of a concave polygon too.
+    """
+    indices, counts = np.asarray(corners, dtype=np.int64), np.asarray(sizes, dtype=np.int64)
+    first = np.repeat(np.cumsum(counts) - counts, counts)  # for each corner, the place of its polygon's first
+    last = np.flatnonzero(np.arange(len(first)) >= first + 2)
+    return indices[np.column_stack([first[last], last - 1, last])]
+
+
 def placed(vertices: Any, faces: Any, pose: Array) -> Triangles:
     """The vertices that faces use, moved by an affine map. Faces stay outward if it mirrors."""
     used, indices = np.unique(np.asarray(faces), return_inverse=True)
     if used[0] < 0 or used[-1] >= len(vertices):
-        raise ValueError("a face names a vertex that the file lacks")
+        raise ValueError(f"a face names a vertex that is not among its {len(vertices):,}")
     triangles = indices.reshape(-1, 3).astype(np.int64)
     mirrored = np.linalg.slogdet(pose[:3, :3]).sign < 0
     return np.asarray(vertices)[used] @ pose[:3, :3].T + pose[:3, 3], triangles[:, ::-1] if mirrored else triangles
