@@ -16,11 +16,11 @@ settings.load_profile("quick")
 
 
 class WithoutPinocchio:
-    """An import finder that skips the test files that need Pinocchio."""
+    """An import finder that skips the test files that need Pinocchio, or Coal, which comes with it."""
 
     @staticmethod
     def find_spec(name, *_):
-        if name == "pinocchio":
+        if name in ("pinocchio", "coal"):
             pytest.skip("PyPI has no Pinocchio for Windows", allow_module_level=True)
 
 

@@ -10,6 +10,7 @@ import pytest
 SCENE = 'duration = 0.05\nbody = [{ name = "ball", shape = "sphere", radius = 0.1 }]'
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send Ctrl-C to one process alone")
 @pytest.mark.usefixtures("interruptible")
 def test_it_serves_on_loopback_until_ctrl_c(torsor):
     command = [sys.executable, "-m", "torsor", "view", "robot.urdf", "--port", "0", "--joint", "j=1"]

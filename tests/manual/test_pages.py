@@ -53,7 +53,7 @@ def own_files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(ts.Viewer, "wait", lambda viewer: None)  # as if Ctrl-C came at once
     monkeypatch.setattr(typer, "launch", lambda url: None)
-    Path("src").symlink_to(ROOT / "src")
+    shutil.copytree(ROOT / "src/torsor/examples", "src/torsor/examples")
     for name in ts.examples.names():
         shutil.copy(ts.examples.path(name), f"{name}.urdf")
     Path("arm.urdf.xacro").write_text(XACRO)

@@ -35,7 +35,7 @@ def test_a_cluster_gives_the_local_result_even_if_a_worker_is_killed(tmp_path, m
             assert not running.done()
             time.sleep(0.005)
             busy = [worker for worker, tasks in client.processing().items() if tasks]
-        os.kill(pids[busy[0]], signal.SIGKILL)
+        os.kill(pids[busy[0]], getattr(signal, "SIGKILL", signal.SIGTERM))  # on Windows either kills
         assert not running.done()
         disturbed = running.result(timeout=120)
     assert list(tmp_path.iterdir())
