@@ -37,7 +37,7 @@ def fans(corners: ArrayLike, sizes: ArrayLike) -> Indices:
     indices, counts = np.asarray(corners, dtype=np.int64), np.asarray(sizes, dtype=np.int64)
     first = np.repeat(np.cumsum(counts) - counts, counts)  # for each corner, the place of its polygon's first
     last = np.flatnonzero(np.arange(len(first)) >= first + 2)
-    return indices[np.column_stack([first[last], last - 1, last])]
+    return indices.take(np.column_stack([first[last], last - 1, last]))
 
 
 def placed(vertices: Any, faces: Any, pose: Array) -> Triangles:

@@ -9,7 +9,7 @@ from torsor.formats.mesh_files.pieces import Piece, fans, plain_text
 from torsor.formats.source import quote
 from torsor.model.shapes import Triple
 
-_BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
+_BYTE_ORDERS: dict[str, Any] = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
 _OLD_TYPES = {"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4", "float": "f4"}
 _CHANNELS = ("red", "green", "blue")
 
@@ -52,7 +52,7 @@ def read_ply(data: bytes, path: str, colored: bool) -> list[Piece]:
 
 def _header(text: str, is_binary: bool) -> list[_Element]:
     elements: list[_Element] = []
-    order = "="
+    order = _BYTE_ORDERS["ascii"]
 
     def stored(name: str) -> np.dtype[Any]:
         return np.dtype(_OLD_TYPES.get(name, name)).newbyteorder(order) if is_binary else np.dtype(np.float64)
