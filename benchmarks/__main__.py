@@ -33,7 +33,7 @@ def main() -> None:
         os.environ.setdefault("TORSOR_CACHE", cache)
         os.environ.update(TORSOR_THREADS="1", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
         for name, colon, rows in chosen:
-            known = getattr(importlib.import_module(f"benchmarks.{name}"), "ROWS", ()) if colon else ()
+            known = getattr(importlib.import_module(f"benchmarks.{name}"), "NAMED_ROWS", ()) if colon else ()
             if colon and not set(rows.split(",")) <= set(known):
                 parser.error(f"unknown row in {name}:{rows}; its named rows are {', '.join(known) or 'none'}")
         print_machine()

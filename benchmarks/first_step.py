@@ -46,7 +46,7 @@ def humanoid(kp: float = 35, worlds: int = 8, mass_scale: float | None = None) -
     return HUMANOID.format(file=str(robot_path("g1")), kp=kp, worlds=worlds, mass_scale=mass_scale)
 
 
-ROWS = {
+NAMED_ROWS = {
     "bodies": Start(
         bodies(),
         ceiling=12,
@@ -62,9 +62,9 @@ ROWS = {
 }
 
 
-def rows(names: Iterable[str] = ROWS) -> Iterator[list[str]]:
+def rows(names: Iterable[str] = NAMED_ROWS) -> Iterator[list[str]]:
     for name in names:
-        start = ROWS[name]
+        start = NAMED_ROWS[name]
         with tempfile.TemporaryDirectory() as cache:
             seconds, added = measure(start.program, cache, runs=1)
             yield [name, "empty", duration(seconds), at_most(seconds, start.ceiling, start.aim)[1], str(added), ""]

@@ -15,14 +15,14 @@ from benchmarks.timing import output_of, peak_bytes
 from tests.support.tasks import go2
 
 COLUMNS = ("worlds", "memory", "target")
-ROWS = ("16", "4096")
+NAMED_ROWS = ("16", "4096")
 BOXES_ACROSS, STEPS = 100, 25
 FEET = [f"dog/{leg}_foot" for leg in ("FL", "FR", "RL", "RR")]
 SCATTER = 12.0  # m each way from the middle, of the boxes' 12.5
 MOST_MEGABYTES, STOPPED_AT = 1000, 2000
 
 
-def rows(names: Iterable[str] = ROWS) -> Iterator[list[str]]:
+def rows(names: Iterable[str] = NAMED_ROWS) -> Iterator[list[str]]:
     megabytes_for(8)  # so that no measured process compiles
     for worlds in map(int, names):
         megabytes = megabytes_for(worlds)

@@ -29,7 +29,7 @@ def stepped(title: str, outcome: outcomes.Outcome, floor: float, aim: float, **s
     return Row(title, partial(races.in_steps, outcome=outcome, **schedule), floor, aim)
 
 
-ROWS = {
+NAMED_ROWS = {
     "a1": rolled("A1 on a plane, sines of 0.1 rad, 1 ms", outcomes.swaying, 64, 7, 12),
     "go2": rolled("Go2 on a plane, with its mesh colliders", outcomes.stumbling, 64, 3, 8),
     "go2_self": rolled("the same with self-collision", outcomes.stumbling, 64, 1.5, 5),
@@ -43,8 +43,8 @@ ROWS = {
 }
 
 
-def rows(names: Iterable[str] = ROWS) -> Iterator[list[str]]:
+def rows(names: Iterable[str] = NAMED_ROWS) -> Iterator[list[str]]:
     ts.set_threads(1)
     for name in names:
-        row = ROWS[name]
+        row = NAMED_ROWS[name]
         yield [name, row.title, *row.race(task(name)).cells(row.floor, row.aim)]
