@@ -10,8 +10,8 @@ import torsor as ts
 from tests.support.meshes import ell, write_obj
 from tests.support.random_trees import random_model
 from tests.support.scenery import GROUND, G, ball, box
-from torsor.drawing import page
-from torsor.drawing.plots import plots
+from torsor.drawing import replay
+from torsor.drawing.plots import plots_of, thinned
 from torsor.spatial import quaternion_to_matrix, rpy_to_matrix
 
 
@@ -50,9 +50,10 @@ def test_contacts_are_the_simulators_with_the_force_on_what_moves(order, tmp_pat
     assert (counts[0], counts[-1], counts.sum()) == (0, 4, len(table))
     assert_allclose(table[-4:, :3], [contact.point for contact in simulation.contacts()], atol=1e-6)
     assert_allclose(table[-4:, 3:].sum(axis=0), [-2, 0, G], atol=1e-4)
-    marks = run._film().marks(run._film().marked(100))
+    scale = run._film().arrow_scale
+    marks = scale.arrows(run._film().contacts(100))
     forces = quaternion_to_matrix(marks[:, 3:7])[:, :, 2] * marks[:, 8:]
-    assert_allclose(forces.sum(axis=0) * run._film().usual_force / run._film().usual_length, [-2, 0, G], atol=1e-4)
+    assert_allclose(forces.sum(axis=0) * scale.force / scale.length, [-2, 0, G], atol=1e-4)
 
 
 def test_a_file_holds_its_meshes_and_no_path(tmp_path):
@@ -93,10 +94,28 @@ def test_a_recording_without_shapes_says_so(tmp_path):
 
 def test_a_thinned_page_keeps_every_impact():
     run = ts.simulate(ts.Scene(body=[GROUND, ball(position=[0, 0, 1], restitution=1)]), 20)
-    force, rows = run["ball/contact_force"][:, 2], page._kept_rows(run._film(), 1)
+    force, rows = run["ball/contact_force"][:, 2], replay._motion_rows(run._film(), replay.SAVED)
     assert (len(rows), rows[0], rows[-1], (np.diff(rows) > 0).all()) == (2400, 0, 20000, True)
     assert {*np.flatnonzero(force)} <= {*rows}
-    assert plots(run)[1]["curves"][0]["high"].max() == pytest.approx(force.max())
+    plots = thinned(plots_of(run, run._columns, run._film().appearance), run)
+    assert plots[1]["curves"][0]["high"].max() == pytest.approx(force.max())
+
+
+def test_any_further_series_is_plotted_by_its_columns():
+    run = ts.simulate(ts.Scene(body=[ball()]), 0.01)
+    series = {**run, "probe/wrist": np.outer(run["time"], [1, -2]), "heat": run["time"]}
+    plots = thinned(plots_of(series, {"probe/wrist": ("a", "b")}, run._film().appearance), series)
+    assert [plot["title"] for plot in plots] == ["Energy", "Contact force", "probe/wrist", "heat", "Solver residual"]
+    assert {curve["name"]: curve["low"][-1] for curve in plots[2]["curves"]} == pytest.approx({"a": 0.01, "b": -0.02})
+
+
+def test_a_file_keeps_its_title_and_masses(tmp_path):
+    ts.simulate(ts.Scene(body=[GROUND, ball(mass=5)]), 0.01).save(tmp_path / "first.npz", title="drop")
+    loaded = reloaded(ts.load_recording(tmp_path / "first.npz"), tmp_path)
+    assert loaded._title == "drop"
+    assert_allclose(loaded._film().appearance.masses, [[0] * 10, [5, 0, 0, 0, *[0.4 * 5 * 0.1**2] * 3, 0, 0, 0]])
+    with pytest.raises(ts.TorsorError, match="title must be text"):
+        loaded.save(tmp_path / "run.html", title=3)
 
 
 def test_the_page_of_a_thousand_bodies_is_bounded(tmp_path):

@@ -84,7 +84,7 @@ def _tour(out: str | None) -> None:
 def _run_scene(name: str, out: str | None) -> None:
     scene = examples.scene(name)
     say(f"{name}: {_story(name)}")
-    with recorded(scene, out, controller=examples.controller(name)) as recording:
+    with recorded(scene, out, name, controller=examples.controller(name)) as recording:
         if recording.interrupted:
             return
         say(f"{recording['time'][-1]:g} s simulated in steps of {1000 * scene.dt:g} ms")
@@ -115,7 +115,9 @@ def _analyse(name: str) -> tuple[Model, Array]:
 
 def _swing(model: Model, q: Array, out: str | None) -> None:
     _heading("3. Simulation: the motors let go where the move ends, and the robot swings")
-    with recorded(ts.Scene.from_model(model, q=q, duration=SWING_SECONDS, integrator="rk4"), out) as recording:
+    with recorded(
+        ts.Scene.from_model(model, q=q, duration=SWING_SECONDS, integrator="rk4"), out, model.name
+    ) as recording:
         say_robot_run(model, recording)
         say("This run uses the rk4 integrator, which ignores joint limits.")
         say()

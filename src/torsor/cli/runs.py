@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Any
 
@@ -28,12 +29,15 @@ def check_recording_output(out: str | None, inputs: Iterable[str]) -> None:
 
 
 @contextlib.contextmanager
-def recorded(scene: ts.Scene, out: str | None, **options: Any) -> Iterator[ts.Recording]:
-    """Simulate and save, for the block to report on. After Ctrl-C the command then ends."""
+def recorded(scene: ts.Scene, out: str | None, source: str, **options: Any) -> Iterator[ts.Recording]:
+    """Simulate and save, for the block to report on. After Ctrl-C the command then ends.
+
+    `source` is the scene's file or its name, and gives the saved run its title.
+    """
     with progress_bar("Simulating") as progress:
         recording = ts.simulate(scene, progress=progress, **options)
     if out is not None:
-        recording.save(out)
+        recording.save(out, title=os.path.basename(source))
         tell(f"wrote {out}")
     yield recording
     if recording.interrupted:

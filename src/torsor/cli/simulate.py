@@ -61,7 +61,7 @@ def simulate(
         model = ts.load(file, floating=floating, **robot_reading(file, xacro, xacro_arg, package_dir))
         scene = ts.Scene.from_model(model, q=start_of(model, joint))
     scene = scene.with_settings(duration=duration, dt=dt, integrator=integrator)
-    with recorded(scene, out, record_every=record_every) as recording:
+    with recorded(scene, out, file, record_every=record_every) as recording:
         if as_json:
             say_json(scene_summary(file, scene, recording) if model is None else robot_summary(model, recording))
         elif model is None:

@@ -31,7 +31,7 @@ def view(
         str | None, typer.Option(metavar="FILE.html", help="Save a page that replays the run, and serve nothing.")
     ] = None,
     duration: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="How much of a scene to simulate. Default: its own.")
+        float | None, typer.Option(metavar="SECONDS", help="When a scene pauses, or how much of it --out saves.")
     ] = None,
     floating: Floating = False,
     joint: Joints = None,
@@ -39,8 +39,8 @@ def view(
     xacro_arg: XacroArguments = None,
     package_dir: PackageDirs = None,
 ) -> None:
-    """Pose a robot, or play a scene or a recording, in the browser. Ctrl-C ends it."""
-    from torsor.view.server import free_address
+    """Pose a robot, simulate a scene live, or play a recording, in the browser. Ctrl-C ends it."""
+    from torsor.view.server import listen
 
     kind, title = viewable_kind(path_text(file)), os.path.basename(file)
     check_input(file, "robot", "scene", "recording")
@@ -49,7 +49,7 @@ def view(
     if duration is not None and kind != "scene":
         raise TorsorError(f"--duration is for a scene, and {file} is a {kind}")
     if out is None:
-        free_address(host, port)
+        listen(host, port).close()  # before the work that a wrong address would waste
     elif kind == "robot":
         raise TorsorError(f"--out saves a run, and {file} is a robot; use torsor simulate {file} --out {out}")
     elif not out.lower().endswith(".html"):
@@ -61,14 +61,16 @@ def view(
         viewer = ts.show(model, q=start_of(model, joint) if joint else None, host=host, port=port, title=title)
     else:
         refuse_robot_options(floating=floating, joint=joint, package_dir=package_dir, xacro=xacro, xacro_arg=xacro_arg)
-        recording = ts.load_recording(file) if kind == "recording" else _simulated(file, duration)
         if out is not None:
-            recording.save(out)
+            if kind == "recording":
+                ts.load_recording(file).save(out)
+            else:
+                _simulated(file, duration).save(out, title=title)
             tell(f"wrote {out}")
             if open_browser:
                 typer.launch(Path(path_text(out)).resolve().as_uri())
             return
-        viewer = ts.show(recording, host=host, port=port, title=title)
+        viewer = ts.show(file, host=host, port=port, duration=duration)
     with viewer:
         say(f"Serving {file} at {viewer.url} until Ctrl-C")
         if open_browser:
@@ -78,5 +80,5 @@ def view(
 
 def _simulated(file: str, duration: float | None) -> "ts.Recording":
     scene = ts.load_scene(file).with_settings(duration=duration)
-    with recorded(scene, None, record_every=viewing_stride(scene)) as recording:
+    with recorded(scene, None, file, record_every=viewing_stride(scene)) as recording:
         return recording

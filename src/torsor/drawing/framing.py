@@ -1,13 +1,14 @@
 """Where the camera starts, and where the ground is drawn."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from torsor.core.arrays import Array
 from torsor.drawing.scenery import BACKGROUND, PLANE, Scenery
-from torsor.spatial import quaternion_to_matrix
 
 FIELD_OF_VIEW = math.radians(35)  # from the bottom to the top
 TO_SUN = (-0.246, -0.492, 0.835)
@@ -26,6 +27,7 @@ class Framing(NamedTuple):
     range: float  # the radius of the whole run
     follows: int | None  # the frame that the camera moves with at first
     grounds: Array  # a row for each plane: its pose, then its red, green and blue
+    solid_ground: bool  # false for the floor of a scene without a plane, which hides nothing
 
     @property
     def camera(self) -> Array:
@@ -37,24 +39,26 @@ class Framing(NamedTuple):
         return float(10 ** math.floor(math.log10(max(0.8 * self.radius, 0.2 * self.range))))
 
 
-def framed(scenery: Scenery, frame_poses: Array) -> Framing:
-    """`frame_poses` samples the motion, as (rows, frames, 7). Without a plane, a floor is drawn below everything."""
-    poses, (middles, halves) = scenery.placed(frame_poses), scenery.boxes()
-    R = quaternion_to_matrix(poses[..., 3:])
-    centres = poses[..., :3] + np.einsum("rnij,nj->rni", R, middles)
-    reach = np.einsum("rnij,nj->rni", np.abs(R), halves)
+def framed(scenery: Scenery, frame_poses: Array, movable: Sequence[int] = ()) -> Framing:
+    """`frame_poses` samples the motion, as (rows, frames, 7). Without a plane, a floor is drawn below everything.
+
+    The picture holds what moves, and the `movable` frames, which may yet.
+    """
+    poses = scenery.placed(frame_poses)
+    centres, reach = scenery.aligned_boxes(poses)
     low, high = centres - reach, centres + reach
     solid, moves = scenery.meshes != PLANE, np.ptp(poses, axis=0).any(axis=1)
 
-    def around(rows: slice, parts: Array) -> tuple[Array, float]:
+    def around(rows: slice, parts: NDArray[np.bool_]) -> tuple[Array, float]:
         if not parts.any():
             return np.zeros(3), 1.0
         least, most = low[rows, parts].min(axis=(0, 1)), high[rows, parts].max(axis=(0, 1))
         return (least + most) / 2, max(math.dist(least, most) / 2, _SMALLEST)
 
-    actors = solid & moves if (solid & moves).any() else solid
+    actors = solid & (moves | np.isin(scenery.frames, movable))
+    actors = actors if actors.any() else solid
     whole, start, everything = around(slice(None), actors), around(slice(1), actors), around(slice(None), solid)
-    follows = int(scenery.frames[actors][0]) if whole[1] > _ROAMING * start[1] else None
+    follows = int(scenery.frames[solid & moves][0]) if whole[1] > _ROAMING * start[1] else None
     travelled = whole[1]
     if follows is not None:
         whole = start[0], 2 * start[1]
@@ -66,4 +70,4 @@ def framed(scenery: Scenery, frame_poses: Array) -> Framing:
     if not len(grounds):
         lowest = low[..., 2].min(initial=0.0)
         grounds = np.array([[0, 0, lowest - (0.1 * whole[1] if lowest < -0.02 * whole[1] else 0), 0, 0, 0, 1, *_FLOOR]])
-    return Framing(*whole, max(whole[1], travelled), follows, grounds)
+    return Framing(*whole, max(whole[1], travelled), follows, grounds, not solid.all())

@@ -16,7 +16,7 @@ from torsor.formats.hulls import Indices, Triangles
 from torsor.formats.meshes import Piece, read_colored_mesh
 from torsor.model import Box, Capsule, Cylinder, Mesh, Shape, Sphere
 from torsor.model.shapes import Triple
-from torsor.spatial import rpy_to_quaternion
+from torsor.spatial import quaternion_to_matrix, rpy_to_quaternion
 
 Color = tuple[float, float, float, float]
 
@@ -55,6 +55,20 @@ class Scenery(NamedTuple):
         limits = [(vertices.min(axis=0), vertices.max(axis=0)) for vertices, _ in self.triangles()]
         low, high = np.array([*limits, np.zeros((2, 3))])[self.meshes].transpose(1, 0, 2) * self.scales
         return (low + high) / 2, (high - low) / 2
+
+    def middles(self, frames: int) -> Array:
+        """The middle of the box around each frame's parts, in its own axes; its origin if it has none."""
+        centres, reach = self.aligned_boxes(self.poses)
+        low, high = np.full((frames, 3), np.inf), np.full((frames, 3), -np.inf)
+        np.minimum.at(low, self.frames, centres - reach)
+        np.maximum.at(high, self.frames, centres + reach)
+        middles: Array = (np.where(low <= high, low, 0) + np.where(low <= high, high, 0)) / 2
+        return middles
+
+    def aligned_boxes(self, poses: Array) -> tuple[Array, Array]:
+        """Like `boxes`, but in the axes in which the parts have these poses, (..., parts, 7)."""
+        R, (middles, halves) = quaternion_to_matrix(poses[..., 3:]), self.boxes()
+        return poses[..., :3] + (R @ middles[..., None])[..., 0], (np.abs(R) @ halves[..., None])[..., 0]
 
 
 class Ball(Sphere):

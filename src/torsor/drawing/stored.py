@@ -1,4 +1,4 @@
-"""A film in a recording's file: arrays whose names begin with `view.`, and the robots' joints in the metadata."""
+"""A film in a recording's file: arrays whose names begin with `view.`, and the masses and joints in the metadata."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from torsor.core.arrays import Array, as_item
+from torsor.drawing.facts import LIMITS, MASS_COLUMNS, finite_limits
 from torsor.drawing.film import Appearance, Film, Rig, Touches
 from torsor.drawing.poses import FARTHEST, single
 from torsor.drawing.scenery import PLANE, Scenery
@@ -40,6 +41,7 @@ def stored_film(film: Film) -> tuple[Arrays, dict[str, Any]]:
         "bodies": appearance.bodies,
         "robots": list(map(_described, appearance.rigs)),
         "faults": appearance.faults,
+        "masses": None if appearance.masses is None else appearance.masses.tolist(),
     }
 
 
@@ -47,10 +49,12 @@ def _described(rig: Rig) -> dict[str, Any]:
     joints = [
         {field: getattr(joint, field) for field in _JOINT_FIELDS}
         | {field: np.array(getattr(joint, field), dtype=float).tolist() for field in _JOINT_NUMBERS}
+        | finite_limits(joint)
         for joint in rig.model._description.joints.values()
     ]
     order = {"links": rig.model.frame_names, "joint_order": rig.model.joint_names}
-    return {"name": rig.name, "mount": rig.mount.tolist(), "floating": rig.model.floating, **order, "joints": joints}
+    names = {"name": rig.name, "model": rig.model.name}
+    return {**names, "mount": rig.mount.tolist(), "floating": rig.model.floating, **order, "joints": joints}
 
 
 def restored_film(series: Mapping[str, Array], members: Arrays, described: Any) -> Film:
@@ -58,7 +62,7 @@ def restored_film(series: Mapping[str, Array], members: Arrays, described: Any) 
     *arrays, counts, table = (_checked(member, members[member]) for member in MEMBERS)
     scenery = Scenery(*(array.astype(np.float64 if array.dtype.kind == "f" else np.int64) for array in arrays))
     appearance = Appearance(
-        tuple(described["bodies"]), tuple(map(_rig, described["robots"])), scenery, tuple(described["faults"])
+        tuple(described["bodies"]), tuple(map(_rig, described["robots"])), scenery, tuple(described["faults"]), None
     )
     widths = {
         f"{name}/{key}": width for name in appearance.bodies for key, width in (("position", 3), ("orientation", 4))
@@ -69,6 +73,9 @@ def restored_film(series: Mapping[str, Array], members: Arrays, described: Any) 
     _require(len(counts) == len(series["time"]), "view.contact_counts should have an entry for each row")
     _require(counts.min() >= 0 and counts.sum() == len(table), "view.contact_counts should count view.contacts")
     _check_scenery(scenery, len(appearance.frame_names()))
+    if described.get("masses"):
+        shape = (len(appearance.frame_names()), MASS_COLUMNS)
+        appearance = appearance._replace(masses=as_item("the view's masses", described["masses"], shape))
     return Film(series, appearance, Touches(counts, table))
 
 
@@ -86,11 +93,12 @@ def _checked(member: str, array: Any) -> Any:
 
 
 def _rig(robot: Any) -> Rig:
-    builder = ModelBuilder()
+    builder = ModelBuilder(robot.get("model", robot["name"]))
     for link in robot["links"]:
         builder.add_link(link, mass=1, inertia=1)  # only its motion matters
     for joint in robot["joints"]:
-        builder.add_joint(**{field: joint[field] for field in _JOINT_FIELDS + _JOINT_NUMBERS})
+        limits = {field: joint[field] for field in LIMITS if field in joint}
+        builder.add_joint(**{field: joint[field] for field in _JOINT_FIELDS + _JOINT_NUMBERS}, **limits)
     model = builder.build(floating=bool(robot["floating"]), joint_order=robot["joint_order"])
     _require(list(model.frame_names) == robot["links"], "a robot's links should be in the order of its joints")
     return Rig(robot["name"], model, as_item("a robot's mount", robot["mount"], (7,)))

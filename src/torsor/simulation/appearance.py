@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from torsor.drawing.facts import MASS_COLUMNS, link_masses, mass_row
 from torsor.drawing.film import Appearance, Rig
 from torsor.drawing.looks import body_color, inertia_box, paint_robot
 from torsor.drawing.scenery import Ball, Color, Painter
@@ -25,4 +26,6 @@ def appearance_of(setup: Setup) -> Appearance:
         paint_robot(painter, robot.model, frame)
         frame += len(robot.model.frame_names)
     rigs = tuple(Rig(each.name, each.model, np.concatenate([each.position, each.orientation])) for each in setup.robots)
-    return Appearance(tuple(body.name for body in setup.bodies), rigs, painter.scenery(), tuple(painter.faults))
+    masses = [mass_row(body.mass, body.com, body.inertia) * (not body.fixed) for body in setup.bodies]
+    table = np.concatenate([np.reshape(masses, (-1, MASS_COLUMNS)), *(link_masses(rig.model) for rig in rigs)])
+    return Appearance(tuple(body.name for body in setup.bodies), rigs, painter.scenery(), tuple(painter.faults), table)

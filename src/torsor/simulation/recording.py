@@ -1,7 +1,7 @@
 """A run's arrays by name, and their files.
 
-An `.npz` holds each array under its key. Its metadata names the columns, and says whether the run was interrupted.
-What a viewer needs besides is laid out by `drawing/stored.py`.
+An `.npz` holds each array under its key. Its metadata names the columns, gives its title, and says whether the run was
+interrupted. What a viewer needs besides is laid out by `drawing/stored.py`.
 """
 
 import html
@@ -42,6 +42,7 @@ class Recording(Mapping[str, Array]):
         self._arrays, self._footage = dict(arrays), _footage
         self._columns = {key: tuple(names) for key, names in columns.items()}
         self.interrupted = interrupted
+        self._title: str | None = None  # as it was read from a file
 
     def __getitem__(self, key: str) -> Array:
         if key not in self._arrays:
@@ -66,7 +67,7 @@ class Recording(Mapping[str, Array]):
         """In a notebook, the page that `save` would write."""
         if self._footage is None:
             return None
-        source = html.escape(self._page("Recording"))
+        source = html.escape(self._page(self._title or self._film().appearance.summary() or "Recording"))
         return (
             f'<iframe sandbox="allow-scripts" style="width: 100%; height: 600px; border: 0" srcdoc="{source}"></iframe>'
         )
@@ -79,19 +80,26 @@ class Recording(Mapping[str, Array]):
         return self._footage
 
     def _page(self, title: str) -> str:
-        from torsor.drawing.page import page
+        from torsor.drawing.replay import replay_page
 
-        return page(self._film(), title)
+        return replay_page(self._film(), self._columns, title)
 
     def columns(self, key: str) -> tuple[str, ...]:
         """The name of each column of an array, such as the joint of each entry of q; none for a plain series."""
         return self._columns[key] if self[key].ndim > 1 else ()
 
-    def save(self, path: PathLike) -> None:
-        """Write `.npz` for `load_recording`, `.csv` with a column for each series, or `.html` that replays it in 3D."""
+    def save(self, path: PathLike, *, title: str | None = None) -> None:
+        """Write `.npz` for `load_recording`, `.csv` with a column for each series, or `.html` that replays it in 3D.
+
+        `title` heads the page, and is kept in an `.npz`. Without one, a page has its file's name and what moves in it.
+        """
         ending = checked_ending(path)
+        if not (title is None or isinstance(title, str)):
+            raise TorsorError(f"title must be text, got {type(title).__name__}")
+        title = title or self._title
         if ending == ".html":
-            text = self._page(os.path.splitext(os.path.basename(path_text(path)))[0])
+            parts = os.path.splitext(os.path.basename(path_text(path)))[0], self._film().appearance.summary()
+            text = self._page(title or ": ".join(dict.fromkeys(filter(None, parts))))
             with atomic_write(path) as file:
                 file.write(text.encode())
         elif ending == ".csv":
@@ -101,7 +109,7 @@ class Recording(Mapping[str, Array]):
             write_table(path, [name for group in names for name in group], list(self.values()))
         else:
             drawn, view = ({}, None) if self._footage is None else stored_film(self._film())
-            metadata = {"columns": self._columns, "interrupted": self.interrupted, "view": view}
+            metadata = {"columns": self._columns, "interrupted": self.interrupted, "title": title, "view": view}
             write_archive(path, self._arrays | drawn, metadata, "recording", FORMAT_VERSION)
 
 
@@ -130,6 +138,9 @@ def load_recording(path: PathLike) -> Recording:
             raise ValueError("time should have one number a row")
         if not (np.isfinite(members["time"]).all() and (members["time"][1:] > members["time"][:-1]).all()):
             raise ValueError("time should rise from row to row")
+        recording._title = described.get("title")
+        if not isinstance(recording._title, str | None):
+            raise ValueError("its title should be text")
         if described.get("view") is not None:
             recording._footage = restored_film(members, drawn, described["view"])
     except KeyError as error:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _KINDS = {".toml": "scene", ".npz": "recording", ".urdf": "robot", ".xml": "robot", ".xacro": "robot"}
 _BEFORE_TEXT = b"\xef\xbb\xbf\xff\xfe\0 \t\r\n"  # the bytes of byte order marks and blanks, in any encoding
 _LARGEST_UNNAMED_FILE = 100_000_000
-_VIEWED_BYTES = 200e6  # of the recording of a scene that is simulated only to be viewed
+VIEWED_BYTES = 200e6  # of the recording of a scene that is simulated only to be viewed
 _ROW_BYTES = 250  # for each body or link
 
 
@@ -38,4 +38,4 @@ def viewable_kind(path: str) -> str:
 def viewing_stride(scene: Scene) -> int:
     """The `record_every` that keeps a run small."""
     frames = 1 + len(scene.body) + sum(len(robot.model.frame_names) for robot in scene._setup.robots)
-    return max(1, math.ceil(min(scene.duration / scene.dt, 1e12) * frames * _ROW_BYTES / _VIEWED_BYTES))
+    return max(1, math.ceil(min(scene.duration / scene.dt, 1e12) * frames * _ROW_BYTES / VIEWED_BYTES))

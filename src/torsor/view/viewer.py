@@ -1,4 +1,4 @@
-"""The live viewer, in a browser or a notebook."""
+"""The viewer that is served from Python, in a browser or a notebook."""
 
 from __future__ import annotations
 
@@ -13,12 +13,12 @@ import torsor as ts
 from torsor.core.arrays import as_item
 from torsor.core.errors import TorsorError
 from torsor.core.files import PathLike, path_text
+from torsor.drawing.replay import SERVED, replay_page
 from torsor.dynamics.binding import checked_model
 from torsor.model import Model
-from torsor.view.playback import Playback
 from torsor.view.posing import Posing
-from torsor.view.server import Server, free_address
-from torsor.view.subjects import viewable_kind, viewing_stride
+from torsor.view.server import Server, Site, listen
+from torsor.view.subjects import viewable_kind
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -27,14 +27,8 @@ if TYPE_CHECKING:
 class Viewer:
     """A page that is served from this process until `close`. `show` makes one, and a notebook displays it."""
 
-    def __init__(self, panel: Posing | Playback, title: str, address: tuple[str, int]) -> None:
-        self._panel, self._server, self._closed = panel, Server(address), threading.Event()
-        try:
-            self._server.gui.set_panel_label(title.encode(errors="backslashreplace").decode())
-            panel.start(self._server)
-        except BaseException:
-            self.close()
-            raise
+    def __init__(self, server: Server) -> None:
+        self._server, self._closed = server, threading.Event()
 
     @property
     def url(self) -> str:
@@ -51,8 +45,7 @@ class Viewer:
     def close(self) -> None:
         if not self._closed.is_set():
             self._closed.set()
-            self._panel.stop()
-            self._server.stop()
+            self._server.close()
 
     def __enter__(self) -> Viewer:
         return self
@@ -76,27 +69,45 @@ def show(
     host: str = "127.0.0.1",
     port: int | None = None,
     title: str | None = None,
+    duration: float | None = None,
 ) -> Viewer:
-    """Serve a robot to pose, a recording to play, or a scene, which is simulated first; or the file of any of them.
+    """Serve a robot to pose, a scene to simulate live, or a recording to play; or the file of any of them.
 
-    It returns at once; open the viewer's `url`. `q` is where a robot starts. Without `port`, the first free one from
-    8080 is taken. Whoever can reach `host` can see and steer the viewer.
+    It returns at once; open the viewer's `url`. `q` is where a robot starts, and `duration` is when a scene pauses.
+    Without `port`, the first free one from 8080 is taken. Whoever can reach `host` can see and steer the viewer.
     """
-    free_address(host, port)  # before the work that a wrong one would waste
+    server = listen(host, port)  # before the work that a wrong address would waste
+    try:
+        server.start(_site(subject, q, str(title or ""), duration))
+    except BaseException:
+        server.close()
+        raise
+    return Viewer(server)
+
+
+def _site(subject: object, q: ArrayLike | None, title: str, duration: float | None) -> Site:
     if isinstance(subject, str | os.PathLike):
         path = path_text(subject)
-        subject, title = _read(path), title or os.path.basename(path)
+        subject = _read(path)
+        title = title or (isinstance(subject, ts.Recording) and subject._title) or os.path.basename(path)
+    if not isinstance(subject, Model | ts.Scene | ts.Recording):
+        raise TorsorError(f"expected a model, a scene, a recording or a path to show, got {type(subject).__name__}")
+    if q is not None and not isinstance(subject, Model):
+        raise TorsorError("q poses a robot by itself; a scene or a recording has its own")
+    if duration is not None and not isinstance(subject, ts.Scene):
+        raise TorsorError("duration is for a scene, and says when its simulation pauses")
     if isinstance(subject, Model):
         model = checked_model(subject)
         start = np.clip(model.neutral(), model.lower_limits, model.upper_limits)
-        posing = Posing(model, start if q is None else as_item("q", q, (model.nq,)))
-        return Viewer(posing, str(title or model.name), free_address(host, port))
-    if not isinstance(subject, ts.Scene | ts.Recording):
-        raise TorsorError(f"expected a model, a scene, a recording or a path to show, got {type(subject).__name__}")
-    if q is not None:
-        raise TorsorError("q poses a robot by itself; a scene or a recording has its own")
-    run = subject if isinstance(subject, ts.Recording) else ts.simulate(subject, record_every=viewing_stride(subject))
-    return Viewer(Playback(run._film()), str(title or "torsor"), free_address(host, port))
+        return Posing(model, start if q is None else as_item("q", q, (model.nq,)), title or model.name)
+    if isinstance(subject, ts.Scene):
+        from torsor.view.live import Live
+
+        scene = subject.with_settings(duration=duration)
+        return Live(scene, title, None if duration is None else scene.duration)
+    film = subject._film()
+    title = title or subject._title or film.appearance.summary() or "Recording"
+    return Site(replay_page(film, subject._columns, title, SERVED))
 
 
 def _read(path: str) -> Model | ts.Scene | ts.Recording:

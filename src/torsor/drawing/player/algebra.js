@@ -12,6 +12,10 @@ function unit(entries) {
 
 const rotate = (q, p) => add(p, cross(q, add(cross(q, p), p, q[3])), 2);
 
+// From a frame with this pose to the world, and back.
+const toWorld = ([position, turn], point) => add(position, rotate(turn, point));
+const toFrame = ([position, [x, y, z, w]], point) => rotate([-x, -y, -z, w], add(point, position, -1));
+
 function product(a, b) {
   const [x, y, z] = add(add(cross(a, b), a, b[3]), b, a[3]);
   return [x, y, z, a[3] * b[3] - dot(a, b)];

@@ -1,10 +1,10 @@
-// A camera that orbits a target, by mouse or by touch. `anchor` carries both along with what they follow.
+// A camera that orbits a target, by mouse or by touch. The target is `anchor`, plus what was panned.
 
 const RADIANS_A_PIXEL = 0.006;
 
 class Camera {
   constructor(canvas, stage, changed) {
-    Object.assign(this, { canvas, stage, anchor: [0, 0, 0] });
+    Object.assign(this, { canvas, stage, anchor: stage.centre, held: false }); // it is held while a body is pulled
     this.reset();
     const pointers = new Map();
     const on = (name, act) => canvas.addEventListener(name, (event) => act(event) && changed(), { passive: false });
@@ -21,7 +21,7 @@ class Camera {
     });
     on("pointermove", (event) => {
       const last = pointers.get(event.pointerId);
-      if (!last) return false;
+      if (!last || this.held) return false;
       pointers.set(event.pointerId, event);
       const dx = event.clientX - last.clientX, dy = event.clientY - last.clientY;
       const other = [...pointers.values()].find((each) => each !== event);
@@ -34,7 +34,7 @@ class Camera {
   reset() {
     const [x, y, z] = add(this.stage.camera, this.stage.centre, -1);
     const direction = { azimuth: Math.atan2(y, x), elevation: Math.atan2(z, Math.hypot(x, y)) };
-    return Object.assign(this, direction, { distance: Math.hypot(x, y, z), centre: [...this.stage.centre] });
+    return Object.assign(this, direction, { distance: Math.hypot(x, y, z), panned: [0, 0, 0] });
   }
 
   orbit(dx, dy) {
@@ -44,10 +44,8 @@ class Camera {
   }
 
   pan(dx, dy) {
-    const [right, up] = eyeAxes(this.view().back);
-    const pixels = Math.min(this.canvas.clientWidth, this.canvas.clientHeight);
-    const metres = (2 * this.distance * Math.tan(this.stage.fieldOfView / 2)) / pixels;
-    this.centre = add(add(this.centre, right, -metres * dx), up, metres * dy);
+    const { right, up } = this.view(), metres = this.distance / this.focalLength();
+    this.panned = add(add(this.panned, right, -metres * dx), up, metres * dy);
     return this;
   }
 
@@ -57,8 +55,28 @@ class Camera {
   }
 
   view() {
-    const level = Math.cos(this.elevation), target = add(this.centre, this.anchor);
+    const { canvas, stage, distance } = this, level = Math.cos(this.elevation), target = add(this.anchor, this.panned);
     const back = [level * Math.cos(this.azimuth), level * Math.sin(this.azimuth), Math.sin(this.elevation)];
-    return { eye: add(target, back, this.distance), target, back, distance: this.distance };
+    const [right, up] = eyeAxes(back), eye = add(target, back, distance), horizon = 4 * Math.max(distance, stage.range);
+    const aspect = (canvas.clientWidth || 1) / (canvas.clientHeight || 1);
+    const projection = perspective(eye, back, stage.fieldOfView, aspect, distance / 30, 40 * horizon);
+    return { eye, target, right, up, back, distance, horizon, projection };
+  }
+
+  // In CSS pixels.
+  focalLength() {
+    return Math.min(this.canvas.clientWidth, this.canvas.clientHeight) / 2 / Math.tan(this.stage.fieldOfView / 2);
+  }
+
+  // Where a point is on the canvas, and how far it is in front of the eye.
+  project(point) {
+    const { eye, right, up, back } = this.view(), away = add(point, eye, -1), depth = -dot(away, back);
+    const scale = this.focalLength() / depth, { clientWidth, clientHeight } = this.canvas;
+    return { x: clientWidth / 2 + scale * dot(away, right), y: clientHeight / 2 - scale * dot(away, up), depth };
+  }
+
+  unproject({ x, y, depth }) {
+    const { eye, right, up, back } = this.view(), scale = depth / this.focalLength(), { clientWidth, clientHeight } = this.canvas;
+    return add(add(add(eye, back, -depth), right, scale * (x - clientWidth / 2)), up, scale * (clientHeight / 2 - y));
   }
 }

@@ -2,12 +2,15 @@
 
 const ARRAY_TYPES = { float32: Float32Array, float64: Float64Array, int16: Int16Array, uint32: Uint32Array };
 
-async function unpack(base64) {
+async function inflate(base64) {
   const text = atob(base64);
   const packed = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) packed[i] = text.charCodeAt(i);
-  const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"));
-  const bytes = new Uint8Array(await new Response(stream).arrayBuffer());
+  return new Response(new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"))).arrayBuffer();
+}
+
+function unpack(buffer) {
+  const bytes = new Uint8Array(buffer);
   let at = 4 + new DataView(bytes.buffer).getUint32(0, true);
 
   // The arrays follow in the order in which the text refers to them, each with its bytes sorted by significance.
@@ -35,3 +38,14 @@ function indexAt(times, t) {
   }
   return low;
 }
+
+function nearestIndex(times, t) {
+  const before = indexAt(times, t);
+  return times[before + 1] - t < t - times[before] ? before + 1 : before;
+}
+
+// The k-th of some packed poses, as a position and a unit quaternion.
+const poseAt = ({ positions, turns }, k) => [row(positions, 3, k), unit(row(turns, 4, k))];
+
+// A function that gives a key's numbers in one row of a recording, or nothing if there is no such key.
+const readerOf = (layout, numbers) => (key) => (Object.hasOwn(layout, key) ? numbers.subarray(...layout[key]) : undefined);

@@ -1,8 +1,9 @@
 // Draws batches of instances with WebGL 2: once from the sun for the shadows, and then from the camera.
 
-const INSTANCE = [3, 4, 3, 4]; // the lengths of a position, a turn, a scale and a colour
-const INSTANCE_LENGTH = 14;
+const INSTANCE = [3, 4, 3, 4, 1]; // the lengths of a position, a turn, a scale, a colour and a frame
+const INSTANCE_LENGTH = 15;
 const SHADOW_PIXELS = 2048;
+const PICK_SPACING = 2; // CSS pixels between the samples of what is seen where
 const FAINT_MARKS = 12; // hidden marks are together about as strong as this many in full view
 const SQUARE = {
   vertices: new Float32Array([-1, -1, 0, 1, -1, 0, 1, 1, 0, -1, 1, 0]),
@@ -44,11 +45,13 @@ class Batch {
     });
   }
 
-  // Each instance is a position, a turn, a scale and a colour.
+  // Each instance is a position, a turn, a scale, a colour and, if it can be picked, a list of its one frame.
   place(instances) {
     const { gl } = this, numbers = new Float32Array(INSTANCE_LENGTH * instances.length);
-    let at = 0;
-    for (const instance of instances) for (const entries of instance) for (const x of entries) numbers[at++] = x;
+    instances.forEach((instance, k) => {
+      let at = INSTANCE_LENGTH * k;
+      for (const entries of instance) for (const x of entries) numbers[at++] = x;
+    });
     this.instances = instances;
     gl.bindBuffer(gl.ARRAY_BUFFER, this.buffer);
     gl.bufferData(gl.ARRAY_BUFFER, numbers, gl.DYNAMIC_DRAW);
@@ -67,6 +70,7 @@ class Renderer {
     if (!gl) throw new Error("this browser has no WebGL 2, or it is switched off");
     Object.assign(this, { gl, canvas, stage, ground: new Batch(gl, SQUARE) });
     this.programs = { depth: this.link(DEPTH_SHADER), solid: this.link(SOLID_SHADER), ground: this.link(GROUND_SHADER) };
+    this.picking = { program: this.link(PICK_SHADER), target: gl.createFramebuffer(), buffers: [gl.createRenderbuffer(), gl.createRenderbuffer()] };
 
     const depths = gl.createTexture();
     gl.bindTexture(gl.TEXTURE_2D, depths);
@@ -118,9 +122,9 @@ class Renderer {
   // `marks` also show faintly through what hides them, since a force points into the body that it acts on.
   draw(camera, { opaque, glassy, marks }) {
     const { gl, canvas, stage, programs } = this;
-    const { eye, target, back, distance } = camera.view();
+    const { eye, target, distance, horizon, projection } = camera.view();
     const lit = Math.max(0.7 * distance, Math.min(2 * stage.radius, 2 * distance));
-    const toSun = orthographic(target, stage.sun, lit, 6 * lit), horizon = 4 * Math.max(distance, stage.range);
+    const toSun = orthographic(target, stage.sun, lit, 6 * lit);
     gl.bindFramebuffer(gl.FRAMEBUFFER, this.shadows);
     gl.viewport(0, 0, SHADOW_PIXELS, SHADOW_PIXELS);
     gl.depthMask(true);
@@ -128,21 +132,24 @@ class Renderer {
     this.pass(programs.depth, { projection: toSun }, opaque);
 
     fitPixels(canvas);
-    const projection = perspective(eye, back, stage.fieldOfView, canvas.width / canvas.height, distance / 30, 40 * horizon);
     const texel = (2 * lit) / SHADOW_PIXELS;
     const uniforms = { projection, toSun, sun: stage.sun, eye, target, texel, horizon, cell: stage.cell, opacity: 1 };
     gl.bindFramebuffer(gl.FRAMEBUFFER, null);
     gl.viewport(0, 0, canvas.width, canvas.height);
     gl.clearColor(...stage.background, 1);
     gl.clear(gl.COLOR_BUFFER_BIT | gl.DEPTH_BUFFER_BIT);
-    this.pass(programs.solid, uniforms, opaque);
     gl.enable(gl.BLEND);
-    gl.enable(gl.CULL_FACE);
     this.placeGrounds(eye, target, horizon);
-    this.pass(programs.ground, uniforms, [this.ground]);
+    if (!stage.solidGround) {
+      this.pass(programs.ground, uniforms, [this.ground]);
+      gl.clear(gl.DEPTH_BUFFER_BIT); // so that it hides nothing
+    }
+    this.pass(programs.solid, uniforms, opaque);
+    gl.enable(gl.CULL_FACE);
+    if (stage.solidGround) this.pass(programs.ground, uniforms, [this.ground]);
     gl.depthMask(false);
     gl.depthFunc(gl.GREATER);
-    this.pass(programs.solid, { opacity: Math.min(0.5, FAINT_MARKS / marks[0].instances.length) }, marks);
+    this.pass(programs.solid, { opacity: Math.min(0.5, FAINT_MARKS / Math.max(1, ...marks.map((batch) => batch.instances.length))) }, marks);
     gl.depthMask(true);
     gl.depthFunc(gl.LESS);
     this.pass(programs.solid, { opacity: 1 }, marks);
@@ -150,6 +157,29 @@ class Renderer {
     this.pass(programs.solid, {}, glassy);
     gl.disable(gl.CULL_FACE);
     gl.disable(gl.BLEND);
+  }
+
+  // Calls `visit(frame, x, y, point)` for each sample of the picture that shows one of these batches.
+  survey(camera, batches, visit) {
+    const { gl, canvas, picking } = this;
+    const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((x) => Math.ceil(x / PICK_SPACING) || 1);
+    gl.bindFramebuffer(gl.FRAMEBUFFER, picking.target);
+    [[gl.RGBA32UI, gl.COLOR_ATTACHMENT0], [gl.DEPTH_COMPONENT24, gl.DEPTH_ATTACHMENT]].forEach(([format, place], k) => {
+      gl.bindRenderbuffer(gl.RENDERBUFFER, picking.buffers[k]);
+      gl.renderbufferStorage(gl.RENDERBUFFER, format, width, height);
+      gl.framebufferRenderbuffer(gl.FRAMEBUFFER, place, gl.RENDERBUFFER, picking.buffers[k]);
+    });
+    gl.viewport(0, 0, width, height);
+    gl.depthMask(true);
+    gl.clearBufferuiv(gl.COLOR, 0, [0, 0, 0, 0]);
+    gl.clear(gl.DEPTH_BUFFER_BIT);
+    this.pass(picking.program, { projection: camera.view().projection }, batches);
+    const samples = new Float32Array(4 * width * height), across = canvas.clientWidth / width, down = canvas.clientHeight / height;
+    gl.readPixels(0, 0, width, height, gl.RGBA_INTEGER, gl.UNSIGNED_INT, new Uint32Array(samples.buffer));
+    for (let k = 0; k < width * height; k++) {
+      const frame = samples[4 * k + 3] - 1;
+      if (frame >= 0) visit(frame, across * ((k % width) + 0.5), down * (height - Math.floor(k / width) - 0.5), row(samples, 4, k));
+    }
   }
 }
 

@@ -1,4 +1,4 @@
-// Everything is an instance of a mesh, with a position, a turn, a scale and a colour.
+// Everything is an instance of a mesh, with a position, a turn, a scale, a colour, and the frame that carries it.
 
 const VERTEX_SHADER = `#version 300 es
 layout(location = 0) in vec3 vertex;
@@ -7,7 +7,9 @@ layout(location = 2) in vec3 position;
 layout(location = 3) in vec4 turn;
 layout(location = 4) in vec3 scale;
 layout(location = 5) in vec4 color;
+layout(location = 6) in float frame;
 uniform mat4 projection;
+flat out float carrier;
 out vec3 point, normal;
 out vec2 onPlane;
 out vec4 tint;
@@ -19,11 +21,21 @@ void main() {
   normal = normalize(rotate(turn, vertexNormal / scale));
   onPlane = rotate(vec4(-turn.xyz, turn.w), point).xy;
   tint = color;
+  carrier = frame;
   gl_Position = projection * vec4(point, 1.0);
 }`;
 
 const DEPTH_SHADER = `#version 300 es
 void main() {}`;
+
+// For each pixel, the bits of four floats: the point that is seen there, and 1 more than its frame.
+const PICK_SHADER = `#version 300 es
+precision highp float;
+precision highp int;
+in vec3 point;
+flat in float carrier;
+out uvec4 result;
+void main() { result = floatBitsToUint(vec4(point, carrier + 1.0)); }`;
 
 const LIGHTING = `#version 300 es
 precision highp float;
