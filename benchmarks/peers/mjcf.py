@@ -34,7 +34,8 @@ def mjcf(setup: Setup, *, fuse: bool, implicit: bool) -> str:
     inertias = {"inertiafromgeom": "false", "balanceinertia": "true"}
     add(root, "compiler", angle="radian", eulerseq="XYZ", **inertias, fusestatic=str(fuse).lower())
     add(root, "option", timestep=setup.dt, gravity=setup.gravity, integrator="implicitfast" if implicit else "Euler")
-    add(root, "size", memory="2G")  # address space, of which only what is used counts
+    heap = sum(not body.fixed for body in setup.bodies) > 100
+    add(root, "size", memory="2G" if heap else "32M")  # address space, of which only what is used counts
     add(add(root, "default"), "geom", **_contact_attributes(*coefficients(setup)))
     for tag in ("asset", "worldbody", "contact", "equality", "actuator"):
         add(root, tag)
