@@ -37,7 +37,7 @@ def main() -> None:
     push = ts.examples.controller("arm_pushing")
     run = ts.simulate(scene(), controller=lambda t, q, v: [*push(2 * t, q, v), *[0] * 12])
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
-        run.save(path := Path(folder) / "torsor.html")
+        run.save(path := Path(folder) / "torsor.html", title="torsor")
         page = browser.new_page(viewport=SIZE, reduced_motion="reduce")
         page.goto(path.as_uri())
         page.get_by_text("Grid:").wait_for()

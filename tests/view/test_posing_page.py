@@ -42,7 +42,7 @@ def test_a_panda_takes_typed_numbers_and_names_its_links(open_page):
 
         page.get_by_label("Link names").click()
         labels = until(lambda: page.evaluate(LABELS), lambda labels: all(label["visible"] for label in labels))
-        assert [label["name"] for label in labels] == list(panda.frame_names)
+        assert sorted(label["name"] for label in labels) == sorted(panda.frame_names)
         for a, b in itertools.permutations([label["box"] for label in labels], 2):
             assert (
                 max(a["left"] - b["right"], b["left"] - a["right"], a["top"] - b["bottom"], b["top"] - a["bottom"]) > 0

@@ -10,7 +10,7 @@ import pytest
 import torsor as ts
 from tests.support.browser import BLUE, FACTS, GREEN, PLOTTED, RED, numbers, patch, shown, until
 from tests.support.firefox import firefox, firefox_path
-from tests.support.scenery import GROUND, G, ball
+from tests.support.scenery import GROUND, G, ball, box
 from tests.support.viewed import BOB, HOLDER, TAG, pendulum_scene
 from torsor.cli import main
 from torsor.drawing.replay import Budget, replay_page
@@ -121,6 +121,17 @@ def test_it_draws_the_run_and_tells_of_what_is_clicked(open_page, swing):
     assert page.locator("h1").text_content() == f"run: {HOLDER}, {TAG}"
     assert TAG in page.locator("#follow option").all_text_contents()
     assert [request for request in visit.requests if not request.startswith("data:")] == [url]
+
+
+def test_a_click_goes_through_glass_to_what_is_behind_it(open_page, tmp_path):
+    case = box("case", (0.5, 0.5, 0.5), fixed=True, color=[1, 1, 1, 0.2], ignore=["ball"])
+    ts.simulate(ts.Scene(body=[case, ball(color=[0, 0, 1])]), 0.01).save(tmp_path / "run.html")
+    visit = open_page((tmp_path / "run.html").as_uri())
+    count, column, row = visit.seen(BLUE)
+    visit.page.mouse.click(column, row)
+    assert visit.facts("ball")["Mass"] == "1 kg"
+    visit.page.mouse.click(column + 1.4 * math.sqrt(count / math.pi), row)
+    assert visit.facts("case")["Mass"] == "none; it is fixed"
 
 
 def test_the_camera_orbits_and_centres_what_it_follows(open_page, swing):

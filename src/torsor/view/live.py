@@ -20,7 +20,7 @@ from torsor.view.sliders import coordinates, effort_slider, position_slider
 
 # In seconds of real time:
 _LONGEST_GAP = 0.5  # between two requests. The rest of a longer one counts as time when nobody watched
-_WORK = (0.03, 0.15)  # spent on steps in one request: half the gap, but within these
+_LEAST_WORK = 0.03  # that one request may spend on steps; or half the gap, if that is more
 _ABANDONED_PULL = 3.0  # after which another visitor's request ends the pull of one who has gone silent
 _PLOT_INTERVAL = 0.1  # at least, while it runs
 
@@ -77,7 +77,7 @@ class Live(InteractiveSite):
                 run.drag(request.drag)
                 self._puller = request.visitor, now
             restarted = not was_playing or any(isinstance(command, Reset) for command in request.commands)
-            run.advance(0 if restarted else gap, now + min(max(gap / 2, _WORK[0]), _WORK[1]))
+            run.advance(0 if restarted else gap, now + max(gap / 2, _LEAST_WORK))
             return b"" if request.seen == self._version else page.packed(self._state())
 
     def _obey(self, command: Command) -> None:

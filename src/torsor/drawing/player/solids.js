@@ -33,6 +33,7 @@ class Solids {
       });
       batch.place(glassy || seeThrough ? instances.sort((a, b) => farness(b) - farness(a)) : instances);
       layers[glassy || seeThrough ? "glassy" : "opaque"].push(batch);
+      if (!glassy) layers.firstPicked.push(batch);
     }
   }
 }

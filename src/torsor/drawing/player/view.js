@@ -21,7 +21,7 @@ class View {
     if (contents.contacts) Object.assign(this.marks, { forces: new Batch(gl, contents.arrow), points: new Batch(gl, contents.contacts.dot) });
 
     const drawn = [...new Set(contents.solids.parts.frames)].sort((a, b) => (b in joints) - (a in joints) || a - b);
-    this.names = new Names(names, posing ? [...names.keys()] : drawn);
+    this.names = new Names(names, posing ? [...new Set([...drawn, ...names.keys()])] : drawn);
     const switches = posing
       ? { solids: ["Visuals", true], collision: ["Collision shapes"], inertia: ["Inertia boxes"], axes: ["Frames"], names: ["Link names"] }
       : { points: ["Contact points", true], forces: ["Forces", true], seeThrough: ["See through"], names: ["Names"] };
@@ -53,18 +53,18 @@ class View {
     });
   }
 
-  // The frame under a pointer and the point of it that is seen there, in the world.
+  // The frame under a pointer and the point of it that is seen there, in the world. What is behind glass comes first.
   pick({ offsetX, offsetY, pointerType }) {
+    const { firstPicked = [], glassy = [] } = this.layers ?? {};
     let hit, least = PICK_REACH[pointerType] ?? PICK_REACH.other;
-    this.survey((frame, x, y, point) => {
-      const miss = Math.hypot(x - offsetX, y - offsetY);
-      if (miss < least) [hit, least] = [{ frame, point }, miss];
-    });
+    for (const batches of [firstPicked, glassy]) {
+      if (hit || !batches.length) continue;
+      this.renderer.survey(this.camera, batches, (frame, x, y, point) => {
+        const miss = Math.hypot(x - offsetX, y - offsetY);
+        if (miss < least) [hit, least] = [{ frame, point }, miss];
+      });
+    }
     return hit;
-  }
-
-  survey(visit) {
-    if (this.layers) this.renderer.survey(this.camera, [...this.layers.opaque, ...this.layers.glassy], visit);
   }
 
   select(frame) {
@@ -88,7 +88,7 @@ class View {
     const middle = (frame) => toWorld(pose(frame), row(contents.frames.middles, 3, frame));
     if (!camera.held) camera.anchor = this.followed < 0 ? contents.stage.centre : middle(this.followed);
 
-    const layers = (this.layers = { opaque: [], glassy: [], marks: [] }), { eye } = camera.view();
+    const layers = (this.layers = { opaque: [], glassy: [], marks: [], firstPicked: [] }), { eye } = camera.view();
     const seeThrough = ["seeThrough", "collision", "inertia", "axes"].some(on);
     for (const [key, overlay] of Object.entries(this.overlays)) if (on(key)) overlay.place(layers, pose, { eye, selected });
     if (on("solids") ?? true) this.solids.place(layers, pose, { eye, selected, seeThrough });
@@ -100,7 +100,7 @@ class View {
     }
     this.renderer.draw(camera, layers);
     this.names.show(on("names"));
-    if (on("names")) this.names.place((frame) => camera.project(middle(frame)), (visit) => this.survey(visit));
+    if (on("names")) this.names.place((frame) => camera.project(middle(frame)), (visit) => this.renderer.survey(camera, layers.firstPicked, visit));
     this.inspector.draw(selected, moment);
   }
 }

@@ -93,7 +93,7 @@ class NumberBox {
 class Slider {
   constructor(parent, { label, unit, lower, upper }, changed, eager) {
     const set = (value) => {
-      this.show(value);
+      this.show((this.given = value));
       changed(value);
     };
     this.range = element("input", { type: "range", min: lower, max: upper, step: "any", ariaLabel: label });
@@ -107,6 +107,6 @@ class Slider {
 
   show(value) {
     this.range.value = value;
-    this.box.show(shortText(value, 10));
+    this.box.show(shortText(value, value === this.given ? 15 : 5));
   }
 }
