@@ -18,6 +18,7 @@ SECTIONS = (
     "memory",
     "first_step",
     "torques",
+    "smoothing",
     "rollouts",
 )
 

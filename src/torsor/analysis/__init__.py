@@ -3,7 +3,7 @@
 from torsor.analysis.identification import BaseParameters, Identification, base_parameters, identify
 from torsor.analysis.inverse_kinematics import Reach, inverse_kinematics
 from torsor.analysis.motors import MotorLoad, MotorSizing, size_motors
-from torsor.analysis.smoothing import differentiate
+from torsor.analysis.rates import differentiate
 
 __all__ = [
     "BaseParameters",

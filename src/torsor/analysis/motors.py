@@ -1,14 +1,13 @@
 """Motor sizing: what a motion asks of each joint's drive."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from torsor.analysis.rates import Rates, motion_rates
-from torsor.analysis.smoothing import rising_times
-from torsor.core.arrays import Array, as_item
-from torsor.dynamics.binding import checked_model
+from torsor.analysis.rates import Motion, Rates, sampled_motion
+from torsor.analysis.screening import RowNames
+from torsor.core.arrays import Array
 from torsor.dynamics.functions import inverse_dynamics, joint_friction
 from torsor.model import Model
 
@@ -35,27 +34,41 @@ class MotorLoad:
 
 @dataclass(frozen=True, eq=False)
 class MotorSizing:
-    """A motion's velocities, accelerations and torques, each (samples, nv), and the load on each joint by name."""
+    """A motion's velocities, accelerations and torques, each (samples, nv), and the load on each joint by name.
+
+    `set_aside` gives the reason for each row whose time or values were not believed.
+    """
 
     time: Array
     v: Array
     a: Array
     tau: Array
     joints: dict[str, MotorLoad]
+    set_aside: dict[int, str] = field(default_factory=dict)
 
 
 def size_motors(
-    model: Model, time: ArrayLike, q: ArrayLike, v: Rates = None, a: Rates = None, *, noise: float | None = None
+    model: Model,
+    time: ArrayLike,
+    q: ArrayLike,
+    v: Rates = None,
+    a: Rates = None,
+    *,
+    noise: float | None = None,
+    keep_rows: bool = False,
 ) -> MotorSizing:
     """The torques τ = M a + V + G + friction along a motion, and each joint's peak and RMS load.
 
-    `q` has a row for each of the rising times. `v` and `a` are arrays like it, or columns by joint name. What they
+    `q` has a row for each time. `v` and `a` are arrays like it, or columns by joint name. What they
     leave out comes from `differentiate`; `noise` is the standard deviation of q's errors, estimated unless given.
+    Angles may wrap. Rows with a wrong time or value are set aside with a warning, unless `keep_rows`.
     The RMS torque is weighted by time, so uneven samples do not bias it. Only joints with one coordinate get a load.
     """
-    t = rising_times(time)
-    positions = as_item("q", q, (len(t), checked_model(model).nq))
-    velocities, accelerations = motion_rates(model, t, positions, v, a, noise)
+    return motor_sizing(model, sampled_motion(model, time, q, v, a, noise, keep_rows, RowNames()))
+
+
+def motor_sizing(model: Model, motion: Motion) -> MotorSizing:
+    t, positions, velocities, accelerations = motion.time, motion.q, motion.v, motion.a
     tau = inverse_dynamics(model, positions, velocities, accelerations)
     tau += joint_friction(model, velocities)
     joints = {}
@@ -64,7 +77,7 @@ def size_motors(
         if index.stop - index.start == 1:
             k = index.start
             joints[name] = _load(t, tau[:, k], velocities[:, k], model.effort_limits[k], model.velocity_limits[k])
-    return MotorSizing(t.copy(), velocities, accelerations, tau, joints)
+    return MotorSizing(t, velocities, accelerations, tau, joints, motion.findings.report())
 
 
 def _load(time: Array, tau: Array, v: Array, effort_limit: float, velocity_limit: float) -> MotorLoad:

@@ -8,6 +8,9 @@ So the smoothing is as strong as the data allow at each moment: long windows on 
 high degree on clean data, and windows that end at a jump in acceleration instead of ringing across it. Shorter windows
 are tried only until two lengths have fitted. There is a fixed number of lengths, so the work is linear in the samples.
 
+This is local polynomial regression (Savitzky-Golay filtering) with an adaptive window. `benchmarks/smoothing.py`
+measures it against smoothing splines, which ring at a step of acceleration.
+
 Signals share their weights, each window counting as little as it does for the signal that trusts it least. Joints that
 turn a corner together then turn it together in the result, and their torques cancel where they should.
 """
@@ -15,14 +18,13 @@ turn a corner together then turn it together in the result, and their torques ca
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from torsor.analysis.blas import one_blas_thread
-from torsor.analysis.noise import last_decimal, noise_levels
+from torsor.analysis.noise import even_times, noise_levels
 from torsor.analysis.polynomials import Basis
 from torsor.compiler.threads import get_threads, map_tasks
-from torsor.core.arrays import Array, as_finite
-from torsor.core.errors import TorsorError
+from torsor.core.arrays import Array
 
 LENGTHS = (8192, 4096, 2048, 1024, 512, 256, 128, 64, 32, 16, 10, 7, 5)  # samples in a window
 LAST_RESORT = 10  # windows this short are never dropped, only trusted less, so that every sample gets a value
@@ -45,69 +47,29 @@ Mask = NDArray[np.bool_]
 
 
 @one_blas_thread()
-def differentiate(
-    time: ArrayLike, values: ArrayLike, *, order: int = 2, noise: ArrayLike | None = None
-) -> tuple[Array, ...]:
-    """The first `order` (1 or 2) smoothed derivatives of `values`, which has a row for each of the rising times.
+def smoothed_derivatives(
+    time: Array, signals: Array, order: int, noise: Array | None, least_noise: Array | None
+) -> list[Array]:
+    """The first `order` derivatives of `signals`, which have shape (signals, samples), at strictly rising times.
 
-    `noise` is the standard deviation of the values' errors, one number or one per column. Unless given, it is
-    estimated from the values.
+    `noise` has the standard deviation of each signal's errors, in place of the estimate. `least_noise` is a
+    floor under either, for each sample.
     """
-    t, y = _checked(time, values, order)
-    if y.size == 0:
-        return (np.zeros(y.shape),) * order
-    signals = np.ascontiguousarray(y.reshape(len(t), -1).T)
-    t, even = _regular(t)
-    levels = noise_levels(t, signals) if noise is None else _given_noise(noise, y.shape)
-    blend = _Blend(t, signals, levels, order, even)
+    grid = even_times(time)
+    t = time - time[0] if grid is None else grid
+    if noise is None:
+        levels = noise_levels(t if grid is None else None, signals)
+    else:
+        levels = np.broadcast_to(noise[:, None], signals.shape)
+    if least_noise is not None:
+        levels = np.maximum(levels, least_noise)
+    blend = _Blend(t, signals, levels, order, even=grid is not None)
     for length in sorted({min(length, len(t)) for length in LENGTHS}, reverse=True):
         blend.add_windows(length)
-    derivatives = [total / blend.weight for total in blend.totals]
+    derivatives = [np.divide(total, blend.weight, out=total) for total in blend.totals]
     for signal, rate in zip(signals, derivatives[0], strict=True):
         rate[_resting(signal)] = 0.0  # exactly, or dry friction would act with the sign of the smoothing's ripple
-    return tuple(derivative.T.reshape(y.shape) for derivative in derivatives)
-
-
-def rising_times(time: ArrayLike) -> Array:
-    """`time` as a row of finite, strictly rising numbers."""
-    t = as_finite("time", time)
-    if t.ndim != 1 or len(t) == 0:
-        raise TorsorError(f"time must have shape (samples,) with at least one sample, but has shape {t.shape}")
-    if len(stalls := np.flatnonzero(np.diff(t) <= 0)):
-        row = stalls[0] + 1
-        raise TorsorError(f"time must rise, but time[{row}] is {t[row]} after {t[row - 1]}")
-    return t
-
-
-def _checked(time: ArrayLike, values: ArrayLike, order: int) -> tuple[Array, Array]:
-    t, y = rising_times(time), as_finite("values", values)
-    if not hasattr(order, "__index__") or order not in (1, 2):
-        raise TorsorError(f"order must be 1 or 2, not {order!r}")
-    if y.shape[:1] != t.shape:
-        raise TorsorError(f"values must have a row for each of the {len(t)} times, but has shape {y.shape}")
-    if len(t) <= order:
-        raise TorsorError(f"{('a first', 'a second')[order - 1]} derivative needs {order + 1} samples, not {len(t)}")
-    if max(np.abs(y).max(initial=0), t[-1] - t[0]) > WIDEST_RANGE or np.diff(t).min() < 1 / WIDEST_RANGE:
-        raise TorsorError(f"values must be below {WIDEST_RANGE:g}, and time steps above its inverse; check their units")
-    return t, y
-
-
-def _given_noise(noise: ArrayLike, shape: tuple[int, ...]) -> Array:
-    level = as_finite("noise", noise)
-    if level.shape not in ((), shape[1:]) or (level <= 0).any():
-        raise TorsorError(f"noise must be one positive number, or one for each column, but is {level}")
-    if (level < 1 / WIDEST_RANGE).any() or (level > WIDEST_RANGE).any():
-        raise TorsorError(f"noise must be from {1 / WIDEST_RANGE:g} to {WIDEST_RANGE:g}, but is {level}")
-    return np.broadcast_to(level, shape).reshape(shape[0], -1).T
-
-
-def _regular(time: Array) -> tuple[Array, bool]:
-    """Times from zero, and whether they are even. Even times that were rounded (0.003, 0.007, 0.01) are restored."""
-    elapsed = time - time[0]
-    grid = np.linspace(0.0, elapsed[-1], len(time))
-    decimal = last_decimal(time, 1e-3)
-    rounding = max(decimal if decimal < grid[1] / 2 else 0.0, 4 * np.spacing(np.abs(time).max()))
-    return (grid, True) if np.abs(elapsed - grid).max() <= rounding else (elapsed, False)
+    return derivatives
 
 
 def _resting(signal: Array) -> Mask:

@@ -8,10 +8,12 @@ import typer
 
 import torsor as ts
 from torsor.analysis import Identification
+from torsor.analysis.identification.fitting import fit_motion
+from torsor.analysis.identification.unknowns import Unknowns
 from torsor.cli.inputs import PackageDirs, Xacro, XacroArguments, check_input, robot_reading
+from torsor.cli.logs import Columns, KeepRows, read_log
 from torsor.cli.options import Json, Locks, Noise, Robot, check_output, check_plot, with_locked
 from torsor.cli.terminal import figure, progress_bar, say, say_json, say_table, tell
-from torsor.formats.trajectory import read_trajectory
 from torsor.model import Model
 
 DRIVE_QUANTITIES = ("damping", "friction", "armature", "rotor")
@@ -32,8 +34,10 @@ def identify(
     ] = None,
     keep_friction: Annotated[bool, typer.Option("--keep-friction", help="Do not fit damping and friction.")] = False,
     keep_rotors: Annotated[bool, typer.Option("--keep-rotors", help="Do not fit armatures and rotors.")] = False,
+    column: Columns = None,
     lock: Locks = None,
     noise: Noise = None,
+    keep_rows: KeepRows = False,
     xacro: Xacro = False,
     xacro_arg: XacroArguments = None,
     package_dir: PackageDirs = None,
@@ -44,23 +48,15 @@ def identify(
     check_plot(plot, out, [robot, log])
     reading = robot_reading(robot, xacro, xacro_arg, package_dir)
     check_input(log, "table")
-    model = with_locked(ts.load(robot, **reading), lock)
-    with progress_bar("Reading") as progress:
-        motion = read_trajectory(log, model, torques=True, progress=progress)
-    assert motion.tau is not None
+    unlocked = ts.load(robot, **reading)
+    model = with_locked(unlocked, lock)
+    unknowns = Unknowns(model, link or None, friction=not keep_friction, rotors=not keep_rotors)
+    measured = read_log(log, model, unlocked, column, torques=True)
+    tau = measured.trajectory.tau
+    assert tau is not None
     with progress_bar("Fitting"):
-        fit = ts.identify(
-            model,
-            motion.time,
-            motion.q,
-            motion.tau,
-            v=motion.v,
-            a=motion.a,
-            links=link or None,
-            friction=not keep_friction,
-            rotors=not keep_rotors,
-            noise=noise,
-        )
+        motion = measured.motion(model, noise, keep_rows)
+        fit = fit_motion(unknowns, motion, tau, keep_rows)
     if out is not None:
         fit.save_urdf(out, source=robot, **reading)
         tell(f"wrote {out}")
@@ -68,14 +64,16 @@ def identify(
         from torsor.view.charts import fit_chart, save_chart
 
         with progress_bar("Drawing"):
-            save_chart(plot, fit_chart(fit, motion.time, motion.tau))
+            save_chart(plot, fit_chart(fit, motion.time, tau))
         tell(f"wrote {plot}")
 
     rows, duration = len(motion.time), float(motion.time[-1] - motion.time[0])
     if as_json:
-        say_json({"robot": model.name, "rows": rows, "duration": duration} | _summary(model, fit))
+        of_log = {"rows": rows, "duration": duration, "set_aside": measured.set_aside(fit.set_aside)}
+        say_json({"robot": model.name} | of_log | _summary(model, fit))
         return
     say(f"{model.name}: {rows} rows over {duration:g} s fix {fit.excited} of {len(fit.base.names)} base parameters")
+    measured.say_set_aside(fit.set_aside)
     for table in (_error_table(fit), _drive_table(fit), _link_table(model, fit)):
         if len(table) > 1 and len(table[0]) > 1:
             say()

@@ -7,13 +7,14 @@ from typing import Annotated
 import typer
 
 import torsor as ts
-from torsor.analysis import MotorLoad, MotorSizing, size_motors
+from torsor.analysis import MotorLoad, MotorSizing
+from torsor.analysis.motors import motor_sizing
 from torsor.cli.inputs import PackageDirs, Xacro, XacroArguments, check_input, robot_reading
+from torsor.cli.logs import Columns, KeepRows, read_log
 from torsor.cli.options import Json, Locks, Noise, Robot, assignments, check_output, check_plot, numbers, with_locked
 from torsor.cli.terminal import figure, progress_bar, say, say_json, say_table, tell
 from torsor.core.errors import TorsorError, listing
 from torsor.formats.tables import write_table
-from torsor.formats.trajectory import read_trajectory
 from torsor.model import Model
 from torsor.model.parts import ONE_AXIS_KINDS
 
@@ -43,8 +44,10 @@ def torques(
         list[str] | None,
         typer.Option(metavar=ROTOR_FORM, help=f"A geared rotor, in kg m^2 and kg. JOINT may be '{EVERY_JOINT}'."),
     ] = None,
+    column: Columns = None,
     lock: Locks = None,
     noise: Noise = None,
+    keep_rows: KeepRows = False,
     xacro: Xacro = False,
     xacro_arg: XacroArguments = None,
     package_dir: PackageDirs = None,
@@ -64,12 +67,11 @@ def torques(
     elif payload_frame or payload_com:
         raise TorsorError("--payload-frame and --payload-com place a payload; give its mass with --payload KG")
     model = _with_rotors(model, assignments("--rotor", rotor, ROTOR_FORM, [2, 3]))  # a locked joint's has weight too
-    model = with_locked(model, lock)
+    unlocked, model = model, with_locked(model, lock)
 
-    with progress_bar("Reading") as progress:
-        motion = read_trajectory(trajectory, model, progress=progress)
+    log = read_log(trajectory, model, unlocked, column)
     with progress_bar("Computing"):
-        sizing = size_motors(model, motion.time, motion.q, motion.v, motion.a, noise=noise)
+        sizing = motor_sizing(model, log.motion(model, noise, keep_rows))
     if out is not None:
         with progress_bar("Writing") as progress:
             columns = [sizing.tau[:, model.v_index(joint)] for joint in model.joint_names]
@@ -82,15 +84,17 @@ def torques(
             save_chart(plot, sizing_chart(model, sizing))
         tell(f"wrote {plot}")
 
-    smoothed = [joint for joint in model.joint_names if joint not in motion.v or joint not in motion.a]
+    smoothed = [joint for joint in model.joint_names if joint not in log.trajectory.v or joint not in log.trajectory.a]
     carried = None if payload is None else {"mass": payload, "frame": payload_frame}
     if as_json:
-        say_json(_summary(model, sizing) | {"payload": carried, "smoothed": smoothed})
+        set_aside = log.set_aside(sizing.set_aside)
+        say_json(_summary(model, sizing) | {"payload": carried, "smoothed": smoothed, "set_aside": set_aside})
         return
     carrying = "" if payload is None else f", carrying {payload:g} kg at {payload_frame}"
     say(f"{model.name}: {len(sizing.time)} rows over {sizing.time[-1] - sizing.time[0]:g} s{carrying}")
     if smoothed:
         say("Velocities and accelerations that the file lacks come from smoothing.")
+    log.say_set_aside(sizing.set_aside)
     say()
     say_sizing(model, sizing)
 

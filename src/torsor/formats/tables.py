@@ -12,8 +12,10 @@ from numpy.typing import ArrayLike, NDArray
 from torsor.core.arrays import Array, as_finite
 from torsor.core.errors import FileError, TorsorError, warn
 from torsor.core.files import PathLike, atomic_write, path_text
+from torsor.formats.cells import NUMBER, NumberReader, plain_rows, shows_decimal_point
 from torsor.formats.source import Source, quote
 from torsor.formats.text import read_text
+from torsor.formats.units import is_unit, same_unit, split_unit
 
 DELIMITERS = ",;\t "
 MOST_TITLE_LINES = 200
@@ -21,7 +23,10 @@ CELLS_AT_ONCE = 20_000
 CHARACTERS_AT_ONCE = 1 << 20
 ROWS_COMPARED = 10  # above the last, to see whether the file was cut short
 _LINE = re.compile(r".*\n")
-_NUMBER = re.compile(r"\s*[-+−]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+−]?[0-9]+)?\s*")
+_SHEET_ERROR = r"#(?:N/A|[A-Z/0]+[!?]|#+(?![^,;\t\n]))"  # what a spreadsheet leaves in a cell, which is no comment
+_COMMENT = re.compile(rf'\s*(?!{_SHEET_ERROR})(?:"?#|%|//|```)')
+_TRAILING_COMMENT = re.compile(rf"(?<=[0-9]) +(?!{_SHEET_ERROR})#[^\n]*")
+_UNITS_LABEL = re.compile(r"^[\s#%/]*(?:units?\s*[:=]\s*)?", re.IGNORECASE)
 _FORMULA = re.compile(r"'*\s*[-+=@]|'*[\t\r]")  # what a spreadsheet would run, and names that look already guarded
 
 Progress = Callable[[int, int], None]
@@ -50,7 +55,8 @@ class Table:
     """A CSV file whose header has been found. Only the columns that are asked for need to hold numbers.
 
     The header is the line, and the delimiter, that gives the most cells for which `is_known` holds. Lines above it are
-    titles. A row without numbers right below it gives units, which are added to the headers as `NAME [unit]`.
+    titles. A row of units above or below it, which may be a comment, is added to the headers as `NAME [unit]`. The
+    other titles and comments before the first row are `remarks`, with their lines.
     """
 
     def __init__(self, path: PathLike, is_known: Callable[[str], bool]) -> None:
@@ -60,37 +66,92 @@ class Table:
         if self._ends_within_line:
             self._text += "\n"
         self.header_line, self._last_header_line, self._delimiter, self.headers = self._find_header(is_known)
-        first = next(self._rows(), None)
-        if first and len(first.cells) <= len(self.headers) and not any(map(_NUMBER.fullmatch, first.cells)):
-            self._last_header_line = first.line
-            for column, cell in enumerate(first.cells):
-                if unit := cell.strip().strip("[]()-"):
-                    self.headers[column] += f" [{unit}]"
+        self._named: tuple[int, Callable[[list[str]], dict[str, str] | None]] | None = None
+        self._labelled = not is_known(self.headers[0]) if self.headers else False
+        self._repeated_header = list(self.headers)
+        self.remarks: list[tuple[int, str]] = []
+        self._read_preamble()
 
-    def read(self, columns: Sequence[int], progress: Progress | None = None) -> Columns:
-        """The numbers in the columns at these positions. `progress(lines_done, lines)` is called now and then."""
+    def locate(self, message: str) -> str:
+        return self.source.locate(self.header_line, message)
+
+    def error(self, message: str) -> FileError:
+        return FileError(self.locate(message))
+
+    def name_cells_by_row(self, first: int, named: Callable[[list[str]], dict[str, str] | None]) -> None:
+        """From the column `first` on, each row names its own cells. `named` gives them by name, or else None."""
+        names: dict[str, str] = {}
+        for _, cells in self._file_rows():
+            names |= named(cells[first:]) or {}
+        self.headers[first:], self._named = names, (first, named)
+
+    def read(self, columns: Sequence[int], progress: Progress | None = None, *, allow_missing: bool = False) -> Columns:
+        """The numbers in the columns at these positions. `progress(lines_done, lines)` is called now and then.
+
+        With `allow_missing`, a cell that is empty or says that it has no value gives NaN.
+        """
         rows, total = self._rows(), self._text.count("\n")
         if self._ends_within_line and len(self.headers) - 1 in columns:
             self._warn_if_cut_short(total)
         if (plain := self._plain_numbers(total, progress)) is not None:
             return Columns(plain[:, list(columns)], np.arange(self._last_header_line, total) + 1)
-        marks: dict[str, str] = {}
+        numbers = NumberReader(self.source, self._delimiter, allow_missing)
         blocks, lines = [], []
         while block := list(itertools.islice(rows, max(1, CELLS_AT_ONCE // len(self.headers)))):
             self._check_widths(block, max(columns))
-            blocks.append(np.column_stack([self._numbers(block, column, marks) for column in columns]))
-            lines.append(np.array([row[0] for row in block]))
+            at = [row[0] for row in block]
+            blocks.append(
+                np.column_stack([numbers.read(self.headers[k], [r[1][k] for r in block], at) for k in columns])
+            )
+            lines.append(np.array(at))
             if progress:
                 progress(block[-1].line, total)
         if not blocks:
             raise self.source.error(self.header_line, "there are no rows of numbers below this header")
+        numbers.finish()
         return Columns(np.concatenate(blocks), np.concatenate(lines))
+
+    def _read_preamble(self) -> None:
+        """Take the units and remarks from the lines around the header, and let the rows start after them."""
+        first = next(self._rows(), None)
+        if first and len(first.cells) <= len(self.headers) and not any(map(NUMBER.fullmatch, first.cells)):
+            self._add_units(first.line, first.cells)
+            units_line = self._last_header_line = first.line
+            first = next(self._rows(), None)
+        else:
+            units_line = self._last_header_line
+        end = first.line - 1 if first else units_line
+        for number, line in enumerate(itertools.islice(self._lines(), end), 1):
+            if line.strip() and (number < self.header_line or (number > self.header_line and _COMMENT.match(line))):
+                if units := self._units_in(line):
+                    self._add_units(number, units)
+                else:
+                    self.remarks.append((number, line))
+        self._last_header_line = end
+
+    def _units_in(self, line: str) -> list[str] | None:
+        """The cells of a title or a comment that has one for each column, and mostly units in them."""
+        for delimiter in self._delimiter + DELIMITERS:
+            cells = _header([(0, _UNITS_LABEL.sub("", line))], delimiter).cells
+            filled = [unit for cell in cells if (unit := cell.strip("[]()-"))]
+            aligned = sum(map(bool, self.headers)) <= len(cells) and not any(cells[len(self.headers) :])
+            if aligned and 2 * sum(map(is_unit, filled)) >= len(filled) > 0 and not any(map(NUMBER.fullmatch, filled)):
+                return cells
+        return None
+
+    def _add_units(self, line: int, cells: list[str]) -> None:
+        for column, cell in enumerate(cells[: len(self.headers)]):
+            unit, stated = cell.strip().strip("[]()-"), split_unit(self.headers[column])[1]
+            if unit and not (stated and is_unit(stated)):
+                self.headers[column] += f" [{unit}]"
+            elif stated and is_unit(unit) and not same_unit(unit, stated):
+                raise self.source.error(line, f"this row puts {quote(self.headers[column])} in {unit}; keep one unit")
 
     def _warn_if_cut_short(self, line: int) -> None:
         """A logger that is stopped can leave part of a number, which then has fewer decimals than all above it."""
         rows = self._text[:-1].rsplit("\n", ROWS_COMPARED + 1)[1:]
         cells = [row.rpartition(self._delimiter)[2].strip() for row in rows]
-        if len(cells) <= ROWS_COMPARED or not all(map(_NUMBER.fullmatch, cells)):
+        if len(cells) <= ROWS_COMPARED or not all(map(NUMBER.fullmatch, cells)):
             return
         *above, last = (len(cell.replace(",", ".").partition(".")[2]) for cell in cells)
         if last < min(above) == max(above):
@@ -101,24 +162,20 @@ class Table:
         return map(re.Match.group, _LINE.finditer(self._text))
 
     def _plain_numbers(self, total: int, progress: Progress | None) -> Array | None:
-        """The whole table through NumPy's far quicker parser, if every line is a full row of finite numbers."""
-        if next(self._rows(), None) is None:
+        """The whole table through a far quicker parser, if every line is a full row of finite numbers."""
+        first = list(itertools.islice(self._rows(), ROWS_COMPARED))
+        doubtful = self._delimiter != "," and not shows_decimal_point(cell for row in first for cell in row.cells)
+        if not first or self._named or doubtful:
             return None
         done, blocks = self._last_header_line, []
         start = sum(map(len, itertools.islice(self._lines(), done)))
         while start < len(self._text):
             end = self._text.find("\n", min(start + CHARACTERS_AT_ONCE, len(self._text) - 1))
-            lines = self._text[start:end].split("\n")
-            if not lines[0].strip():  # NumPy warns of a block without numbers
-                return None
-            try:
-                values = np.loadtxt(lines, delimiter=self._delimiter, comments=None, ndmin=2)
-            except ValueError:
-                return None
-            if values.shape != (len(lines), len(self.headers)) or not np.isfinite(values).all():
+            values = plain_rows(self._text[start:end], self._delimiter, len(self.headers))
+            if values is None:
                 return None
             blocks.append(values)
-            start, done = end + 1, done + len(lines)
+            start, done = end + 1, done + len(values)
             if progress:
                 progress(done, total)
         return np.concatenate(blocks)
@@ -135,15 +192,35 @@ class Table:
         return max(candidates[: len(DELIMITERS) - 1], key=lambda candidate: len(candidate.cells))
 
     def _rows(self) -> Iterator[_Row]:
-        """The rows below the header, without empty ones and comments."""
-        skipped, width = self._last_header_line, len(self.headers)
-        lines = itertools.islice(self._lines(), skipped, None)
+        """The rows below the header, with their cells in the order of `headers`."""
+        return self._file_rows() if self._named is None else self._named_rows(*self._named)
+
+    def _named_rows(self, first: int, named: Callable[[list[str]], dict[str, str] | None]) -> Iterator[_Row]:
+        for line, cells in self._file_rows():
+            if (found := named(cells[first:])) is None:
+                raise self.source.error(
+                    line, "the row's names and numbers do not pair up; if it was cut short, remove it"
+                )
+            yield _Row(line, cells[:first] + [found.get(name, "") for name in self.headers[first:]])
+
+    def _without_comment(self, line: str) -> str:
+        if _COMMENT.match(line):
+            # In a column of labels, "#3" starts a row like any other.
+            cells = line.split(self._delimiter)
+            is_row = self._labelled and len(cells) >= len(self.headers) > 1 and any(map(NUMBER.fullmatch, cells[1:3]))
+            return line if is_row and not re.match(r"\s*(#|%|//) ", line) else "\n"
+        return line if '"' in line.partition("#")[0] or "#" not in line else _TRAILING_COMMENT.sub("", line)
+
+    def _file_rows(self) -> Iterator[_Row]:
+        """Without empty rows, comments, and the header again where a logger was restarted."""
+        skipped = self._last_header_line
+        lines: Iterator[str] = itertools.islice(self._lines(), skipped, None)
+        lines = (line if line[0].isdigit() and "#" not in line else self._without_comment(line) for line in lines)
         reader = csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True, strict=True)
         line = skipped + 1
         try:
             for cells in reader:
-                ordinary = len(cells) == width and cells[0].strip()
-                if ordinary or ("".join(cells).strip() and not cells[0].startswith("#")):
+                if cells and (cells[0].strip() or "".join(cells).strip()) and cells != self._repeated_header:
                     yield _Row(line, cells)
                 line = skipped + reader.line_num + 1
         except csv.Error as error:
@@ -155,7 +232,7 @@ class Table:
         uneven = [row for row in block if len(row[1]) != width]
         if not uneven:
             return
-        numeric = (k for row in block for k, cell in enumerate(row.cells[:width]) if _NUMBER.fullmatch(cell))
+        numeric = (k for row in block for k, cell in enumerate(row.cells[:width]) if NUMBER.fullmatch(cell))
         needed = 1 + max(last_needed, max(numeric, default=0))
         for line, cells in uneven:
             if len(cells) < needed:
@@ -163,26 +240,6 @@ class Table:
             if "".join(cells[width:]).strip():
                 advice = "; with decimal commas, separate the cells by semicolons" if self._delimiter == "," else ""
                 raise self.source.error(line, f"the row has {len(cells)} cells, but the header has {width}{advice}")
-
-    def _numbers(self, block: list[_Row], column: int, marks: dict[str, str]) -> Array:
-        """One column of a block. `marks` holds a cell for each decimal mark that the file has shown so far."""
-        cells = [row[1][column] for row in block]
-        text = "\0".join(cells)
-        for mark in ".,":
-            if mark not in marks and mark in text:
-                line, cell = next((row.line, cell) for row, cell in zip(block, cells, strict=True) if mark in cell)
-                marks[mark] = f"{quote(cell)} on line {line}"
-        values = _parse(text)
-        if values is None:
-            line, cell = next((r.line, cell) for r, cell in zip(block, cells, strict=True) if _parse(cell) is None)
-            found = f"{quote(cell)} is not a finite number" if cell.strip() else "the cell is empty"
-            raise self.source.error(line, f"in the column {quote(self.headers[column])}, {found}; correct that row")
-        if len(marks) > 1:
-            raise FileError(
-                f"{self.source.path} has both points and commas in its numbers ({marks['.']}, {marks[',']}); "
-                "use one decimal mark, and no thousands separators"
-            )
-        return values
 
 
 def _header(lines: list[tuple[int, str]], delimiter: str) -> _Header:
@@ -196,17 +253,6 @@ def _header(lines: list[tuple[int, str]], delimiter: str) -> _Header:
         return _Header(number, number, delimiter, [])
     names = [cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell for cell in cells]
     return _Header(number, lines[reader.line_num - 1][0], delimiter, names)
-
-
-def _parse(text: str) -> Array | None:
-    """The numbers in `text`, which are separated by NUL, or None unless all are finite numbers."""
-    if "_" in text:  # float() would pass over it
-        return None
-    try:
-        values = np.array(list(map(float, text.replace(",", ".").replace("−", "-").split("\0"))))
-    except ValueError:
-        return None
-    return values if np.isfinite(values).all() else None
 
 
 def write_table(

@@ -28,6 +28,7 @@ _SPELLINGS = (
     (r"μ|micro", "u"),
     (r"/s(²|2|\*\*2|/s)$", "/s^2"),
 )
+_ALSO_WORDS = ("in", "min", "us", "rev")
 _NAME_AND_UNIT = re.compile(r"(.*\S)\s*(?:\[([^][]*)\]|\(([^()]*)\))")
 
 
@@ -40,6 +41,22 @@ def split_unit(header: str) -> tuple[str, str | None]:
 def units_of(quantity: str) -> list[str]:
     """The units known for a quantity such as "angle", the SI unit first."""
     return list(_PER_SI_UNIT[quantity])
+
+
+def is_unit(text: str) -> bool:
+    return any(per_si_unit(quantity, text) is not None for quantity in _PER_SI_UNIT)
+
+
+def same_unit(one: str, other: str) -> bool:
+    return all(per_si_unit(quantity, one) == per_si_unit(quantity, other) for quantity in _PER_SI_UNIT)
+
+
+def mentioned_unit(text: str, quantity: str) -> str | None:
+    """A unit of `quantity` other than SI's that prose names, as in "angles in degrees". "2 ms" names a value."""
+    words = re.findall(r"(?<![\w.])(?<![0-9] )(?:[^\W\d_]+|°(?![CF]))", text)
+    return next(
+        (w for w in words if w.casefold() not in _ALSO_WORDS and per_si_unit(quantity, w) not in (None, 1)), None
+    )
 
 
 def per_si_unit(quantity: str, unit: str) -> float | None:

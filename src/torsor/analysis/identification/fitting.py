@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +13,15 @@ from torsor.analysis.identification.base import BaseParameters, generic_states, 
 from torsor.analysis.identification.evidence import Evidence
 from torsor.analysis.identification.physical import physical_values
 from torsor.analysis.identification.unknowns import Unknowns
-from torsor.analysis.rates import Rates, motion_rates
-from torsor.analysis.smoothing import WIDEST_RANGE, rising_times
+from torsor.analysis.rates import Motion, Rates, sampled_motion
+from torsor.analysis.screening import RowNames, Signal
+from torsor.analysis.smoothing import WIDEST_RANGE, Indices
 from torsor.core.arrays import Array, as_item
 from torsor.core.errors import TorsorError, listing, warn
 from torsor.core.files import PathLike
 from torsor.dynamics.binding import checked_model
 from torsor.dynamics.functions import inverse_dynamics, joint_friction
+from torsor.formats.trajectory import FEWEST_SCREENED
 from torsor.formats.urdf.updating import write_updated
 from torsor.model import Model
 
@@ -36,7 +38,8 @@ class Identification:
     `values` holds what was fitted, and `uncertainty` its standard error, both by name. That is infinite for a value
     which the log cannot tell from others; `base` has the combinations of them that torques depend on, of which the log
     fixes `excited`. `noise` and the RMS errors of the torques are by entry of v, and `residual` is the measured
-    torque less the fitted one in each row of the log.
+    torque less the fitted one in each row of the log. `set_aside` gives the reason for each row whose time or values
+    were not believed.
     """
 
     model: Model
@@ -49,6 +52,7 @@ class Identification:
     error_before: Array
     error_after: Array
     residual: Array
+    set_aside: dict[int, str] = field(default_factory=dict)
 
     def save_urdf(
         self,
@@ -72,7 +76,6 @@ class _Log(NamedTuple):
     tau: Array
 
 
-@one_blas_thread()
 def identify(
     model: Model,
     time: ArrayLike,
@@ -85,25 +88,41 @@ def identify(
     friction: bool = True,
     rotors: bool = True,
     noise: float | None = None,
+    keep_rows: bool = False,
 ) -> Identification:
     """Fit inertias, friction and rotor inertia to measured torques, keeping every link physically possible.
 
-    `q` and `tau` have a row for each of the rising times; `v`, `a` and `noise` are as in `size_motors`. `links` names
+    `q` and `tau` have a row for each time; `v`, `a`, `noise` and `keep_rows` are as in `size_motors`. `links` names
     the only links to fit, such as the frame that holds a payload. `friction=False` and `rotors=False` keep those as
     they are. What the motion does not show stays near the model's own values, with a warning.
     """
     unknowns = Unknowns(checked_model(model), links, friction, rotors)
-    log = _checked_log(model, time, q, tau, v, a, noise)
+    return fit_motion(unknowns, sampled_motion(model, time, q, v, a, noise, keep_rows, RowNames()), tau, keep_rows)
+
+
+def fit_motion(unknowns: Unknowns, motion: Motion, tau: ArrayLike, keep_rows: bool) -> Identification:
+    with one_blas_thread():  # as a decorator, it would be blamed for the warnings
+        return _fit(unknowns, motion, tau, keep_rows)
+
+
+def _fit(unknowns: Unknowns, motion: Motion, tau: ArrayLike, keep_rows: bool) -> Identification:
+    model = unknowns.model
+    whole = _checked_log(model, motion, tau)
+    unexplained = whole.tau - inverse_dynamics(model, whole.q, whole.v, whole.a) - joint_friction(model, whole.v)
+    rows = motion.believed if keep_rows else _without_wrong_torques(model, motion, whole.tau, unexplained)
+    set_aside = motion.findings.report()
+    log = whole if len(rows) == len(whole.q) else _Log(*(values[rows] for values in whole))
+    before = unexplained[rows]
     generic = unknowns.regressor(*generic_states(model, len(unknowns.names)))
     base = regrouped(generic, unknowns.names, unknowns.values)
     if not base.names:
         raise TorsorError(f"no torque depends on {listing(unknowns.links)}; fit other links")
-    before = log.tau - inverse_dynamics(model, log.q, log.v, log.a) - joint_friction(model, log.v)
     size = float(_rms(log.tau.ravel()))
     evidence = Evidence(_pieces(unknowns, base, log, before), generic[..., base.columns], size)
     values = physical_values(unknowns, evidence.A @ base.matrix, evidence.b, _typical_drives(unknowns, generic, log))
     change = base.matrix @ (values - unknowns.values)
-    after = np.concatenate([rest - Y @ change for Y, rest in _pieces(unknowns, base, log, before)])
+    residual = np.concatenate([rest - Y @ change for Y, rest in _pieces(unknowns, base, whole, unexplained)])
+    after = residual[rows]
     base_uncertainty = evidence.uncertainty(after)
     fit = Identification(
         unknowns.model_with(values),
@@ -115,20 +134,30 @@ def identify(
         evidence.noise,
         _rms(before),
         _rms(after),
-        after,
+        residual,
+        set_aside,
     )
     _warn_if_unexcited(fit, log)
     _warn_if_misfit(fit, size)
     return fit
 
 
-def _checked_log(
-    model: Model, time: ArrayLike, q: ArrayLike, tau: ArrayLike, v: Rates, a: Rates, noise: float | None
-) -> _Log:
-    t = rising_times(time)
-    positions, torques = as_item("q", q, (len(t), model.nq)), as_item("tau", tau, (len(t), model.nv))
-    log = _Log(positions, *motion_rates(model, t, positions, v, a, noise), torques)
-    if np.ptp(positions, axis=0).max() < STILL:
+def _without_wrong_torques(model: Model, motion: Motion, tau: Array, unexplained: Array) -> Indices:
+    """The believed rows, less those in which a torque has an outlier that the motion does not explain."""
+    rows, wrong = motion.believed, []
+    for k, label in enumerate(model._labels("v") if len(rows) >= FEWEST_SCREENED else []):
+        outliers = Signal(motion.time[rows], tau[rows, k], even=False).outliers()
+        if len(outliers):
+            outliers = np.intersect1d(outliers, Signal(motion.time[rows], unexplained[rows, k], even=False).outliers())
+            motion.findings.add(rows[outliers], f"an outlier in the torque of {label!r}")
+            wrong.append(outliers)
+    return np.delete(rows, np.concatenate(wrong)) if wrong else rows
+
+
+def _checked_log(model: Model, motion: Motion, tau: ArrayLike) -> _Log:
+    torques = as_item("tau", tau, (len(motion.time), model.nv))
+    log = _Log(motion.q, motion.v, motion.a, torques)
+    if np.ptp(motion.q, axis=0).max() < STILL:
         raise TorsorError("no joint moves, so the motion excites too little to fit; move each joint back and forth")
     if max(np.abs(values).max() for values in log) > WIDEST_RANGE:
         raise TorsorError(f"q, v, a and tau must be within ±{WIDEST_RANGE:g}; check their units")
