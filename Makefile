@@ -26,7 +26,7 @@ check-platforms:
 	$(TASK)
 
 check-lowest:
-	$(TASK)
+	$(PYTHON) scripts/check_lowest.py $(ARGS)
 
 check-install:
 	$(PYTHON) scripts/check_install.py

@@ -29,7 +29,6 @@ TASKS = {
     "bench": Task(".venv-bench", ("python -m benchmarks",)),
     "sweep": Task(".venv-bench", ("python -m tests.sweep",)),
     "check-platforms": Task(".venv-demo", ("python scripts/check_platforms.py",)),
-    "check-lowest": Task(".venv-demo", ("python scripts/check_lowest.py",)),
 }
 
 
