@@ -48,7 +48,7 @@ def convex_hull(mesh: Mesh, label: str | None = None) -> Triangles:
     try:
         status = os.stat(path)
     except OSError as error:
-        raise FileError(f"cannot read {path}: {error.strerror}") from None
+        raise FileError(f"cannot read {path}: {os.strerror(error.errno or 0)}") from None  # Windows has other words
     hull = _hull(os.path.abspath(path), (status.st_ino, status.st_size, status.st_mtime_ns), mesh.scale)
     if hull.warning:
         message, hull.warning = hull.warning, None
