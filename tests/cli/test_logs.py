@@ -133,6 +133,17 @@ def test_rostopic_with_two_publishers(torsor):
     assert peaks(run(torsor, lines, robot="two.urdf")) == pytest.approx([8, 2], rel=0.02)
 
 
+def test_rostopic_after_a_spreadsheet(torsor):
+    cells = [
+        line.split(",") for line in rostopic([(t, {"pan": (q, v, 0)}) for t, q, v in zip(TIME, Q, V, strict=True)])
+    ]
+    cells[0], cells[50][5], cells[70][4] = [f'"{name.upper()}"' for name in cells[0]], "", "pam"
+    result = run(torsor, [",".join(["checked", *row[::-1]]) for row in cells])
+    assert peaks(result) == pytest.approx([8], rel=1e-3)
+    assert "line 51: set aside: a value is missing" in result.err
+    assert "line 71: only this row has the joint 'pam'" in result.err
+
+
 def test_velocities_that_a_driver_leaves_at_zero(torsor):
     result = run(torsor, rostopic([(t, {"pan": (q, 0, 0)}) for t, q in zip(TIME, Q, strict=True)]))
     assert peaks(result) == pytest.approx([8], rel=0.01)

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 
 from torsor.core.errors import listing, unknown_name, warn
 from torsor.core.files import PathLike
-from torsor.formats.cells import NUMBER
+from torsor.formats.rostopic import JOINT_STATE, JointStates
 from torsor.formats.source import quote
 from torsor.formats.tables import Table
 from torsor.formats.units import split_unit
@@ -18,10 +18,9 @@ TIME = "time"
 TIME_NAMES = (TIME, "t", "timestamp", "stamp", "__time")
 VELOCITY, ACCELERATION, TORQUE = ".v", ".a", ".tau"
 UR_JOINTS = ("shoulder_pan", "shoulder_lift", "elbow", "wrist_1", "wrist_2", "wrist_3")
-_JOINT_STATE = {"position": "", "velocity": VELOCITY, "effort": TORQUE}  # the arrays of a ROS message, in its order
 _RTDE_MEASURED = {"actual_q": "", "actual_qd": VELOCITY, "actual_current_as_torque": TORQUE}
 _RTDE_PLANNED = {"target_q": "", "target_qd": VELOCITY, "target_qdd": ACCELERATION}
-_EXPORTED = re.compile(r"field\..+|/.+|(actual|target)_q_[0-9]")
+_EXPORTED = re.compile(r"field\..+|/.+|(actual|target)_q_[0-9]", re.IGNORECASE)
 
 
 def _fold(name: str) -> str:
@@ -54,8 +53,8 @@ class LogColumns:
         self.header_stamp: int | None = (
             None  # ROS's time of measuring, which is better than that of arrival if it is set
         )
-        self.interleaved = (
-            "__time" in self.table.headers
+        self.interleaved = "__time" in map(
+            _fold, self.table.headers
         )  # whether a row may be another topic's, or hold only some of the joints
         self.in_si_units = any(map(_EXPORTED.fullmatch, self.table.headers))
         self._from_rostopic()
@@ -118,24 +117,27 @@ class LogColumns:
     def _from_rostopic(self) -> None:
         """`rostopic echo -p` counts nanoseconds, and each row of a JointState lists its joints, in any order."""
         headers = self.table.headers
-        if not any(header.startswith("field.") for header in headers):
+        if not any(_fold(header).startswith("field.") for header in headers):
             return
         for column, header in enumerate(headers):
-            if header in (TIME, "field.header.stamp"):
-                headers[column] += " [ns]"
-        if "field.header.stamp [ns]" in headers and TIME not in self._given:
-            self.header_stamp = headers.index("field.header.stamp [ns]")
-        by_place = any(text.startswith("field.position") for text in self._given.values())
-        if "field.name0" in headers and "field.position0" in headers and not by_place:
-            first, arrays = headers.index("field.name0"), [name for name in _JOINT_STATE if f"field.{name}0" in headers]
+            if (name := _fold(header).lstrip("%")) in (TIME, "field.header.stamp"):
+                headers[column] = f"{name} [ns]"
+        by_place = any(_fold(text).startswith("field.position") for text in self._given.values())
+        if (messages := JointStates(headers)) and not by_place:
             self.interleaved = True
-            self.table.name_cells_by_row(first, lambda cells: _by_joint_name(cells, arrays))
+            lines = self.table.name_cells_by_row(messages)
+            for name in [name for name in lines if len(lines[name]) == 1 and name + VELOCITY not in self._names]:
+                if not name.endswith((VELOCITY, TORQUE)) and max(map(len, lines.values())) > 1:
+                    message = f"only this row has the joint {quote(name)}, which is not the robot's and is left out"
+                    warn(self.table.source.locate(lines[name][0], message))
+        if "field.header.stamp [ns]" in self.table.headers and TIME not in self._given:
+            self.header_stamp = self.table.headers.index("field.header.stamp [ns]")
 
     def _from_plotjuggler(self) -> None:
         """Its series are called /TOPIC/JOINT/position. Of several topics, /joint_states has the measurements."""
-        series = {split_unit(header)[0]: column for column, header in enumerate(self.table.headers)}
+        series = {_fold(split_unit(header)[0]): column for column, header in enumerate(self.table.headers)}
         for joint in self._joints:
-            ending = f"/{joint}/position"
+            ending = f"/{_fold(joint)}/position"
             topics = [name.removesuffix(ending) for name in series if name.endswith(ending)]
             topics = [topic for topic in topics if topic.endswith("joint_states")] or topics
             if joint in self.places or not topics:
@@ -143,15 +145,15 @@ class LogColumns:
             if len(topics) > 1:
                 choose = f"choose one, as in --column {joint}={topics[0]}{ending}"
                 raise self.table.error(f"the topics {listing(topics)} all have the joint {joint!r}; {choose}")
-            for array, suffix in _JOINT_STATE.items():
-                if (column := series.get(f"{topics[0]}/{joint}/{array}")) is not None:
+            for array, suffix in JOINT_STATE.items():
+                if (column := series.get(f"{topics[0]}/{_fold(joint)}/{array}")) is not None:
                     self._take(joint + suffix, column, split_unit(self.table.headers[column])[1])
             if self.header_stamp is None and TIME not in self._given:
                 self.header_stamp = series.get(f"{topics[0]}/header/stamp")
 
     def _from_rtde(self, all_joints: Sequence[str]) -> None:
         """Universal Robots numbers the joints from the base. A log without measurements is taken for its plan."""
-        headers = self.table.headers
+        headers = [_fold(header) for header in self.table.headers]
         fields = _RTDE_MEASURED if "actual_q_0" in headers else _RTDE_PLANNED
         if f"{next(iter(fields))}_0" not in headers:
             return
@@ -184,17 +186,3 @@ def _is_called(header: str, text: str) -> bool:
         name if unit and not unit.isdigit() else whole for whole in (header, text) for name, unit in [split_unit(whole)]
     ]
     return _fold(names[0]) == _fold(names[1].lstrip("%#"))
-
-
-def _by_joint_name(rest: list[str], arrays: list[str]) -> dict[str, str] | None:
-    """The numbers of a JointState's row, by meaning. It has names and then whole arrays of numbers."""
-    while rest and not rest[-1]:
-        rest.pop()
-    count = next((k for k, cell in enumerate(rest) if NUMBER.fullmatch(cell) or cell in ("nan", "inf", "-inf")), 0)
-    if not count or len(rest) % count:
-        return None
-    numbers = len(rest) // count - 1
-    if numbers != len(arrays):  # another publisher's, which fills other arrays than the first did
-        arrays = list(_JOINT_STATE) if numbers == len(_JOINT_STATE) else ["position"]
-    names = [name + _JOINT_STATE[array] for array in arrays for name in rest[:count]]
-    return dict(zip(names, rest[count:], strict=False))

@@ -30,6 +30,7 @@ _UNITS_LABEL = re.compile(r"^[\s#%/]*(?:units?\s*[:=]\s*)?", re.IGNORECASE)
 _FORMULA = re.compile(r"'*\s*[-+=@]|'*[\t\r]")  # what a spreadsheet would run, and names that look already guarded
 
 Progress = Callable[[int, int], None]
+NamedCells = Callable[[list[str]], dict[str, str] | None]
 
 
 class Columns(NamedTuple):
@@ -66,7 +67,7 @@ class Table:
         if self._ends_within_line:
             self._text += "\n"
         self.header_line, self._last_header_line, self._delimiter, self.headers = self._find_header(is_known)
-        self._named: tuple[int, Callable[[list[str]], dict[str, str] | None]] | None = None
+        self._named: NamedCells | None = None
         self._labelled = not is_known(self.headers[0]) if self.headers else False
         self._repeated_header = list(self.headers)
         self.remarks: list[tuple[int, str]] = []
@@ -78,12 +79,15 @@ class Table:
     def error(self, message: str) -> FileError:
         return FileError(self.locate(message))
 
-    def name_cells_by_row(self, first: int, named: Callable[[list[str]], dict[str, str] | None]) -> None:
-        """From the column `first` on, each row names its own cells. `named` gives them by name, or else None."""
-        names: dict[str, str] = {}
-        for _, cells in self._file_rows():
-            names |= named(cells[first:]) or {}
-        self.headers[first:], self._named = names, (first, named)
+    def name_cells_by_row(self, named: NamedCells) -> dict[str, list[int]]:
+        """Let `named` say what each row's cells are, in place of the header. Gives each name's first two lines."""
+        lines: dict[str, list[int]] = {}
+        for line, cells in self._file_rows():
+            for name in named(cells) or ():
+                if len(lines.setdefault(name, [])) < 2:
+                    lines[name].append(line)
+        self.headers, self._named = list(lines) or self.headers, named
+        return lines
 
     def read(self, columns: Sequence[int], progress: Progress | None = None, *, allow_missing: bool = False) -> Columns:
         """The numbers in the columns at these positions. `progress(lines_done, lines)` is called now and then.
@@ -165,7 +169,7 @@ class Table:
         """The whole table through a far quicker parser, if every line is a full row of finite numbers."""
         first = list(itertools.islice(self._rows(), ROWS_COMPARED))
         doubtful = self._delimiter != "," and not shows_decimal_point(cell for row in first for cell in row.cells)
-        if not first or self._named or doubtful:
+        if not first or self._named is not None or doubtful:
             return None
         done, blocks = self._last_header_line, []
         start = sum(map(len, itertools.islice(self._lines(), done)))
@@ -193,15 +197,15 @@ class Table:
 
     def _rows(self) -> Iterator[_Row]:
         """The rows below the header, with their cells in the order of `headers`."""
-        return self._file_rows() if self._named is None else self._named_rows(*self._named)
+        return self._file_rows() if self._named is None else self._named_rows(self._named)
 
-    def _named_rows(self, first: int, named: Callable[[list[str]], dict[str, str] | None]) -> Iterator[_Row]:
+    def _named_rows(self, named: NamedCells) -> Iterator[_Row]:
         for line, cells in self._file_rows():
-            if (found := named(cells[first:])) is None:
+            if (found := named(cells)) is None:
                 raise self.source.error(
                     line, "the row's names and numbers do not pair up; if it was cut short, remove it"
                 )
-            yield _Row(line, cells[:first] + [found.get(name, "") for name in self.headers[first:]])
+            yield _Row(line, [found.get(name, "") for name in self.headers])
 
     def _without_comment(self, line: str) -> str:
         if _COMMENT.match(line):

@@ -132,19 +132,19 @@ class _TrajectoryFile:
     def _align_topics(self, joints: Sequence[str]) -> None:
         """Keep the rows of the joint that has most. In those, a value from another message is held until its next."""
         present = {name: ~np.isnan(values) for name, values in self.values.items()}
-        rows = max((present[joint] for joint in joints), key=np.count_nonzero)
+        main = max(joints, key=lambda joint: np.count_nonzero(present[joint]))
+        rows = np.any([known for name, known in present.items() if name in (main, main + VELOCITY)], axis=0)
+        rows = rows if rows.sum() < (1 + MOST_MISSING / len(present)) * present[main].sum() else present[main]
         for name, known in present.items():
             if not known.any():
                 raise self._table.error(f"no row has a value for {name!r}")
-            if (rows & ~known).any():
+            if known[rows].mean() >= 1 - MOST_MISSING / len(present):
+                continue  # it comes in the same messages, and a row without it is incomplete
+            if name.endswith((VELOCITY, ACCELERATION)) and name not in joints:
+                del self.values[name]  # a held rate would have steps, so it is found from the positions instead
+            else:
                 latest = np.maximum.accumulate(np.where(known, np.arange(len(known)), known.argmax()))
                 self.values[name] = self.values[name][latest]
-                if (
-                    name.endswith((VELOCITY, ACCELERATION))
-                    and name not in joints
-                    and known[rows].mean() < 1 - MOST_MISSING
-                ):
-                    del self.values[name]  # a held rate would have steps, so it is found from the positions instead
         self._keep(rows)
 
     def _keep(self, rows: NDArray[np.bool_]) -> None:
