@@ -5,7 +5,7 @@ import platform
 from collections.abc import Iterable, Sequence
 from importlib import metadata
 
-PACKAGES = ("torsor", "numpy", "llvmlite", "numba", "pin", "mujoco", "pybullet")
+PACKAGES = ("torsor", "numpy", "llvmlite", "pin", "mujoco", "pybullet")
 
 
 def print_machine() -> None:

@@ -42,6 +42,7 @@ def pytest_configure(config):
     cache, environment = tempfile.TemporaryDirectory(prefix="torsor-tests-"), pytest.MonkeyPatch()
     environment.setenv("TORSOR_CACHE", os.environ.get("TORSOR_TEST_CACHE", cache.name))  # to keep code between runs
     environment.delenv("TORSOR_THREADS", raising=False)
+    environment.setenv("TORSOR_CHECKED", os.environ.get("TORSOR_CHECKED", "1"))  # every index and size is tested
     if "OPENBLAS_NUM_THREADS" not in os.environ:  # the workers already fill the cores
         environment.setenv("OPENBLAS_NUM_THREADS", "1")
     config.add_cleanup(cache.cleanup)

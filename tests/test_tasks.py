@@ -13,14 +13,6 @@ from tests.support.tasks import TASKS, task
 pytestmark = pytest.mark.filterwarnings("ignore:.* is concave", "ignore:the contact solver did not converge")
 
 
-@pytest.fixture(autouse=True)
-def one_thread():
-    """As in the races."""
-    ts.set_threads(1)
-    yield
-    ts.set_threads(None)
-
-
 def both_runs(name, worlds):
     scene, controls = task(name).scene, task(name).controls(worlds)
     peer = peer_of(scene)

@@ -7,11 +7,13 @@ import numpy as np
 from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
-from torsor.collision.geometry import fill_space, geometry_of
+from torsor.collision.geometry import geometry_of, new_query
 from torsor.collision.narrow import touch
-from torsor.collision.space import Space
-from torsor.collision.unit import COLLISION
-from torsor.compiler.native import allocate
+from torsor.collision.space import Pair, Query, Solid
+from torsor.compiler.ir.layout import Format
+from torsor.compiler.memory import Memory
+from torsor.compiler.notation import NONE, Record, Shared, procedure
+from torsor.compiler.unit import Unit
 from torsor.model.shapes import Box, Capsule, Cylinder, Mesh, Plane, Sphere
 
 KINDS = ("sphere", "capsule", "box", "cylinder", "hull")
@@ -106,21 +108,46 @@ def level(shape, at, point):
     return z
 
 
+class Posed(Record):
+    a: Solid
+    b: Solid
+    pair: Pair
+    margin: float
+
+
+@procedure
+def touch_posed(query: Shared[Query], posed: Shared[Posed]) -> None:
+    a, b = posed.a, posed.b
+    touch(query, posed.pair, a, (a.position, a.rotation), b, (b.position, b.rotation), posed.margin)
+
+
+NARROW_PHASE = Unit(touch_posed)
+
+
 class Couple:
-    """Two shapes, ready to be collided in any poses of their own frames."""
+    """Two shapes, ready to be collided in any poses of their own frames.
+
+    Each search begins where the last one ended, however unlike their poses are.
+    """
 
     def __init__(self, a, b):
-        self.a, self.b, self.space = a, b, allocate(Space)
-        fill_space(self.space, geometry := geometry_of([a, b], ["a", "b"]))
-        self.origins = geometry.origins
-        self.space.a, self.space.b = self.space.colliders
+        geometry = geometry_of([a, b], ["a", "b"])
+        self.a, self.b, self.origins = a, b, geometry.origins
+        self.query, self.posed = new_query(geometry), Memory(Posed, single=True)
+        self.posed["a"], self.posed["b"] = geometry.colliders["solid"]
+        self.posed["pair.vertex_a"] = self.posed["pair.vertex_b"] = NONE
 
     def touch(self, at_a, at_b, margin):
-        for collider, origin, at in zip((self.space.a, self.space.b), self.origins, (at_a, at_b), strict=True):
-            collider.position, collider.rotation = at.position + at.rotation @ origin, at.rotation
-            collider.margin = margin / 2
-        assert COLLISION.run(touch, self.space) == len(self.space.points) <= 4
-        return self.space.points.copy()
+        for side, origin, at in zip("ab", self.origins, (at_a, at_b), strict=True):
+            self.posed[f"{side}.position"], self.posed[f"{side}.rotation"] = (
+                at.position + at.rotation @ origin,
+                at.rotation,
+            )
+        self.posed["margin"] = margin
+        NARROW_PHASE.build(Format()).run(touch_posed, self.query, self.posed)
+        points = self.query.items("points")
+        assert len(points) <= 4
+        return points.copy()
 
     def gap_along(self, at_a, at_b, normals):
         return -extent(self.a, at_a, -normals) - extent(self.b, at_b, normals)

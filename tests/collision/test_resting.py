@@ -133,8 +133,8 @@ def test_the_plane_functions_run_on_arrays_of_poses(shape):
     rng, couple = np.random.default_rng(2), Couple(shape, Plane())
     positions, turns = rng.normal(size=(30, 3)), np.array([random_turn(rng) for _ in range(30)])
     batch = SimpleNamespace(
-        radius=couple.space.a.radius,
-        half=Vec3(*couple.space.a.half),
+        radius=couple.posed["a.radius"][0],
+        half=Vec3(*couple.posed["a.half"][0]),
         position=Vec3(*positions.T),
         rotation=Mat3(turns.transpose(1, 2, 0)),
     )

@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 
 import pytest
 
@@ -63,3 +65,22 @@ def test_pruning_keeps_the_entries_used_last_and_other_files(folder):
     assert cache.read("a") == bytes(968)
     cache.prune(2000)
     assert sorted(path.name for path in folder.iterdir()) == ["a.kernel", "c.kernel", "notes.txt"]
+
+
+FAR_APART = """
+import mmap
+from torsor.compiler import jit
+body = "\\n".join(f"%x{k + 1} = fadd double %x{k}, {k}.5" for k in range(2000))
+code = jit.object_code(f"define double @f(double %x0) {{\\n{body}\\nret double %x2000\\n}}", jit.host())
+kept = []
+for k in range(40):
+    holes = [mmap.mmap(-1, 4096 * (1 + k % 8)) for _ in range(3)]
+    kept += [holes, mmap.mmap(-1, 3 << 30, prot=0)]
+    holes[1].close()
+    kept.append(jit.Library(code))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it lays out the address space as Linux does")
+def test_code_loads_when_the_free_pages_are_gigabytes_apart():
+    assert subprocess.run([sys.executable, "-c", FAR_APART], capture_output=True).returncode == 0

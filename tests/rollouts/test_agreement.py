@@ -1,4 +1,4 @@
-"""Rollouts against the general simulator, without contact and with worlds that differ."""
+"""Rollouts against a `Simulation`, without contact and with worlds that differ."""
 
 import numpy as np
 import pytest
@@ -6,7 +6,7 @@ import pytest
 import torsor as ts
 from tests.support.random_trees import random_model
 from tests.support.robots import load_robot
-from tests.support.rollouts import stepped
+from tests.support.rollouts import stepped, take_path
 from tests.support.scenery import GROUND, G, ball, box
 
 
@@ -15,10 +15,10 @@ def assert_agree(out, expected, tolerance=1e-9):
     np.testing.assert_allclose(out[1], expected[1], rtol=0, atol=tolerance)
 
 
-def assert_like_the_simulator(scene, controls, tolerance=1e-9):
+def assert_like_the_simulator(scene, controls):
     out = ts.rollout(scene, controls)
     assert out.path == "lanes"
-    assert_agree((out.q, out.v), stepped(scene, controls), tolerance)
+    assert_agree((out.q, out.v), stepped(scene, controls), 0)
     return out
 
 
@@ -68,24 +68,14 @@ def test_bodies_in_gusts_and_a_robot_that_pass_through_each_other(integrator):
     assert_like_the_simulator(scene, np.full((300, 2), 0.1))
 
 
-def test_any_other_scene_runs_on_the_simulator_itself():
-    scene = ts.examples.scene("arm_pushing")
-    controls = ts.Simulation(scene).controls + np.random.default_rng(0).normal(0, 0.1, (3, 50, 6))
-    out = ts.rollout(scene, controls)
-    assert out.path == "general"
-    for world in range(3):
-        assert_agree((out.q[world], out.v[world]), stepped(scene, controls[world]), 1e-12)
+PATHS = ("lanes", "general")
 
 
-OBSTACLE = {"lanes": [], "general": [box("far", position=(9, 0, 0.1), fixed=True)]}
-
-
-@pytest.mark.parametrize("path", OBSTACLE)
-def test_friction_and_mass_by_world(path):
+@pytest.mark.parametrize("path", PATHS)
+def test_friction_and_mass_by_world(path, monkeypatch):
     """A box is pushed along the ground with 8 N."""
-    scene = ts.Scene(
-        body=[GROUND, box(size=(0.2, 0.2, 0.05), position=(0, 0, 0.025), force=(8, 0, 0)), *OBSTACLE[path]]
-    )
+    take_path(path, monkeypatch)
+    scene = ts.Scene(body=[GROUND, box(size=(0.2, 0.2, 0.05), position=(0, 0, 0.025), force=(8, 0, 0))])
     friction, mass = np.array([0.1, 0.4, 0.9]), np.array([[1], [1.5]])
     for given in (friction, {"box": friction**2 / 0.5}):
         out = ts.rollout(scene, steps=100, friction=given, mass_scale=mass, keep="last", contact_forces="box")
@@ -94,8 +84,10 @@ def test_friction_and_mass_by_world(path):
         np.testing.assert_allclose(out.contact_forces["box"][:, :, 0, 2], np.tile(mass * G, 3), rtol=1e-4)
 
 
-@pytest.mark.parametrize("path", OBSTACLE)
-def test_scales_and_payloads_equal_models_that_were_built_so(path):
+@pytest.mark.parametrize("path", PATHS)
+def test_scales_and_payloads_equal_models_that_were_built_so(path, monkeypatch):
+    take_path(path, monkeypatch)
+
     def scene_of(upper, lower, payload):
         builder = ts.ModelBuilder()
         for name, parent, scale in (("upper", "world", upper), ("lower", "upper", lower)):
@@ -104,7 +96,9 @@ def test_scales_and_payloads_equal_models_that_were_built_so(path):
         builder.add_link("tip")
         builder.add_joint("weld", "fixed", "lower", "tip", xyz=(0.1, 0, -0.4), rpy=(0, 1, 0))
         model = builder.build().with_payload("tip", payload, com=(0, 0.1, 0.2))
-        return ts.Scene(robot=[{"name": "r", "model": model, "q": (1, -1)}], body=OBSTACLE[path])
+        return ts.Scene(
+            robot=[{"name": "r", "model": model, "q": (1, -1)}], body=[box("far", position=(9, 0, 0.1), fixed=True)]
+        )
 
     controls, scales, payloads = np.ones((200, 2)), np.array([0.5, 2]), np.array([0.3, 1])
     varied = {"mass_scale": {"r": scales, "r/lower": 3}, "payload": {"r/tip": {"mass": payloads, "com": (0, 0.1, 0.2)}}}

@@ -12,7 +12,7 @@ import pytest
 import torsor as ts
 from tests.support.massless import massless_wrist
 from tests.support.meshes import BOX_FACES, box_corners, write_obj
-from tests.support.rollouts import bits
+from tests.support.rollouts import bits, take_path
 from tests.support.scenery import GROUND, ball, box
 
 WORLDS = 11
@@ -55,7 +55,8 @@ def compound(folder):
 CASES = {
     "quadrupeds": lambda _: quadrupeds(),
     "bouncing compounds": compound,
-    "general": lambda _: thrown(box(position=(0, 0, 0.3)), ball(position=(0, 0, 0.6))),
+    "bodies that meet": lambda _: thrown(box(position=(0, 0, 0.3)), ball(position=(0, 0, 0.6))),
+    "general": lambda _: thrown(*(ball(f"ball{k}", position=(k % 6 / 3, k // 6 / 3, 0.3)) for k in range(36))),
 }
 
 
@@ -77,7 +78,8 @@ def test_a_world_has_the_same_bits_alone_in_any_batch_and_on_threads(case, tmp_p
 
 
 @pytest.fixture(params=["lanes", "general"])
-def pendulum(request):
+def pendulum(request, monkeypatch):
+    take_path(request.param, monkeypatch)
     obstacle = [box(position=(9, 0, 0), fixed=True)] if request.param == "general" else []
     builder = ts.ModelBuilder()
     builder.add_link("bob", mass=1, com=(0, 0, -1), shapes=[ts.Sphere(0.1)])

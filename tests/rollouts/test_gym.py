@@ -10,6 +10,7 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 from gymnasium.wrappers.vector import NormalizeObservation, RecordEpisodeStatistics
 
 import torsor as ts
+from tests.support.rollouts import take_path
 from tests.support.scenery import GROUND, G, box
 from torsor.integrations.gym import VectorEnv
 
@@ -54,7 +55,8 @@ class Single(gymnasium.Env):
 
 @pytest.mark.parametrize("path", ["lanes", "general"])
 @pytest.mark.parametrize("mode", AutoresetMode)
-def test_autoreset_and_seeding_are_those_of_gymnasium(mode, path):
+def test_autoreset_and_seeding_are_those_of_gymnasium(mode, path, monkeypatch):
+    take_path(path, monkeypatch)
     scene = pendulum([box(position=(9, 0, 0), fixed=True)] if path == "general" else [])
     task = {"reward": reward, "terminated": terminated, "randomize": randomize}
     ours = VectorEnv(scene, COUNT, **task, steps_per_action=HOLD, max_episode_steps=LONGEST, autoreset_mode=mode)

@@ -1,4 +1,4 @@
-"""Contact on the lane path: the contact table's rows with a plane, and the general simulator as a peer."""
+"""Contact in lanes: the whole contact table, and scenes with known outcomes."""
 
 import numpy as np
 import pytest
@@ -6,31 +6,19 @@ import trimesh
 from scipy.spatial.transform import Rotation
 
 import torsor as ts
-from tests.support.contact_table import CONDITIONS, ROWS, Conditions
-from tests.support.contact_table.robots import dropped_quadruped
+from tests.support.contact_table import CONDITIONS, ROWS
 from tests.support.meshes import BOX_FACES, box_corners, write_obj
 from tests.support.robots import load_robot
-from tests.support.rollouts import in_lanes, stepped
+from tests.support.rollouts import rolled_out, stepped
 from tests.support.scenery import GROUND, G, ball, box
-
-ON_A_PLANE = [row for row in ROWS if row.startswith(("sphere", "cube", "oblong", "pushed", "tumbling", "A1"))]
 
 
 @pytest.mark.parametrize("conditions", CONDITIONS, ids=str)
-@pytest.mark.parametrize("row", ON_A_PLANE)
+@pytest.mark.parametrize("row", ROWS)
+@pytest.mark.filterwarnings("ignore:.*(concave|hull):torsor.TorsorWarning")
 def test_the_row_holds(row, conditions):
     trial = ROWS[row](conditions)
-    assert not [str(measure) for measure in trial.measures(in_lanes(trial)) if not measure.holds]
-
-
-def test_a1_lands_and_stands_as_in_the_simulator():
-    scene = dropped_quadruped(Conditions(), "a1").scene
-    out, run = ts.rollout(scene, steps=500, contact_forces=["dog/FR_foot", "ground"]), ts.simulate(scene, 0.5)
-    assert out.path == "lanes"
-    np.testing.assert_allclose(out.q, run["dog/q"][1:], rtol=0, atol=1e-3)
-    np.testing.assert_allclose(out.v, run["dog/v"][1:], rtol=0, atol=1e-3)
-    for name, force in out.contact_forces.items():
-        np.testing.assert_allclose(force, run[f"{name}/contact_force"][1:], rtol=1e-3, atol=1e-2)
+    assert not [str(measure) for measure in trial.measures(rolled_out(trial)) if not measure.holds]
 
 
 def test_a_fallen_robot_lies_on_the_ground():
@@ -60,8 +48,8 @@ def test_a_spinning_shape_bounces_as_in_the_simulator(shape, impact_law):
     scene = ts.Scene(impact_law=impact_law, body=[GROUND | {"restitution": 0.6}, shape | thrown])
     out, (q, v) = ts.rollout(scene, steps=300), stepped(scene, np.zeros((300, 0)))
     assert np.abs(np.diff(v, axis=0)).max() > 1
-    np.testing.assert_allclose(out.q, q, rtol=0, atol=1e-6)
-    np.testing.assert_allclose(out.v, v, rtol=0, atol=1e-6)
+    np.testing.assert_array_equal(out.q, q)
+    np.testing.assert_array_equal(out.v, v)
 
 
 def test_a_ball_comes_to_rest_in_a_groove_of_two_planes():
@@ -105,4 +93,4 @@ def test_fingers_that_mimic_each_other_press_on_a_plane():
     assert out.path == "lanes"
     assert out.q[-1, 0] == pytest.approx(np.arcsin(0.5) / 1.5, abs=1e-5)
     assert out.contact_forces["hand/right"][-1, 2] > 0
-    np.testing.assert_allclose(np.hstack([out.q, out.v]), np.hstack([q, v]), rtol=0, atol=1e-6)
+    np.testing.assert_array_equal(np.hstack([out.q, out.v]), np.hstack([q, v]))

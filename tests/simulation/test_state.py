@@ -20,7 +20,6 @@ sim = ts.Simulation(pickle.load(open("scene.pickle", "rb")))
 sim.restore(ts.load_snapshot("state.npz"))
 sim.step(300)
 np.save("end.npy", np.concatenate([sim.q, sim.v]))
-assert "numba" not in sys.modules
 """
 
 

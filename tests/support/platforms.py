@@ -27,10 +27,11 @@ PLATFORMS = {
 }
 
 _C99 = {"sin", "cos", "atan2", "exp", "log", "sqrt", "floor", "rint", "fma", "memcpy", "memmove", "memset"}
+_EVERYWHERE = _C99 | {"torsor_allocate", "torsor_free"}
 _PROVIDED = {  # by the process that loads the code
-    "Linux": _C99 | {"sincos", "_GLOBAL_OFFSET_TABLE_"},
-    "macOS": _C99 | {"__sincos_stret", "bzero", "__bzero"},
-    "Windows": _C99 | {"__chkstk"},
+    "Linux": _EVERYWHERE | {"sincos", "_GLOBAL_OFFSET_TABLE_"},
+    "macOS": _EVERYWHERE | {"__sincos_stret", "bzero", "__bzero"},
+    "Windows": _EVERYWHERE | {"__chkstk"},
 }
 _ELF_32_BIT_DISTANCES = {2, 4}  # R_X86_64_PC32 and R_X86_64_PLT32
 

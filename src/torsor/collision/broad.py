@@ -1,180 +1,96 @@
 """Which pairs of colliders are near enough to touch.
 
-Each collider has a roomy box around its bounding box, and the pairs whose roomy boxes overlap are kept. A call renews
-the pairs of the colliders that have left their roomy boxes, and then tests the true boxes of all kept pairs.
+A moving collider is tested against each plane, searches one tree that all worlds share for the other fixed shapes, and
+meets moving ones from a fixed list, or in a heap from a tree of its own world. The tests of planes and of the list have
+the same indices in every world, so they run in lanes.
 """
 
-from torsor.collision.primitives import absolute, axis, core_half, skin
-from torsor.collision.space import PLANE, Bounds, Broad, Collider, Space
-from torsor.collision.tree import build_tree, fit_tree, in_order, next_leaf, overlap
-from torsor.compiler.native import native, traced
-from torsor.compiler.scalar import Scalar, Truth, minimum, where
-from torsor.spatial.native import Vec3
-from torsor.spatial.vectors import AXES
-
-# A roomy box is larger by this much of the size and this many margins, which grow with speed, but by a size at most.
-# Less room means more searches of the tree; more means more pairs to test in every call.
-_ROOM_IN_SIZES, _ROOM_IN_MARGINS = 0.1, 4
-_ESCAPES_PER_BUILD = 2  # for each leaf, before the tree no longer suits where things are
-_FAR = 1e300
-_ONES = Vec3(1, 1, 1)
+from torsor.collision.bounds import are_apart, bounds_of, may_collide, reaches_plane
+from torsor.collision.heap import renew_near
+from torsor.collision.space import Neighbours, Space
+from torsor.collision.tree import boxes_meeting, build_tree, fit_tree, overlap
+from torsor.compiler.notation import NONE, Shared, inline, lane_by_lane, procedure
+from torsor.spatial.vectors import ZERO
 
 
-def _extent(collider: Collider, direction: Vec3) -> Scalar:
-    """How far the box around the core reaches along a unit vector, with the skin and the margin."""
-    return absolute(collider.rotation.T @ direction).dot(core_half(collider)) + (skin(collider) + collider.margin)
+@lane_by_lane
+def _build_fixed_tree(space: Space) -> None:
+    tree = space.fixed
+    if len(tree.boxes) < space.first_moving - space.planes:
+        for collider in space.colliders[space.planes : space.first_moving]:
+            solid, box = collider.solid, tree.boxes.push()
+            box.low, box.high = bounds_of(solid, solid.position, solid.rotation, 0)
+        build_tree(tree)
+        fit_tree(tree)
 
 
-@traced
-def _bounds(collider: Collider) -> tuple[Vec3, Vec3]:
-    """Where the pose or margin is not finite, a box that overlaps nothing, which cannot spoil the tree."""
-    extent = Vec3(*(_extent(collider, direction) for direction in AXES))
-    finite = (absolute(collider.position) + extent).dot(_ONES) < _FAR
-    low, high = collider.position - extent, collider.position + extent
-    return Vec3.where(finite, low, _ONES * _FAR), Vec3.where(finite, high, _ONES * -_FAR)
+@procedure
+def prepare_space(space: Shared[Space]) -> None:
+    """Once for a scene, before any world looks for pairs."""
+    _build_fixed_tree(space)
 
 
-@traced
-def _with_room(collider: Collider, bounds: Bounds) -> tuple[Vec3, Vec3]:
-    room = minimum(_ROOM_IN_SIZES * collider.size + _ROOM_IN_MARGINS * collider.margin, collider.size)
-    room = where(collider.moves & (room > 0), room, 0)
-    return bounds.low - _ONES * room, bounds.high + _ONES * room
+@lane_by_lane
+def _forget_pairs(neighbours: Neighbours) -> None:
+    neighbours.pairs.clear()
 
 
-@traced
-def _suits(roomy: Bounds, bounds: Bounds, size: Scalar) -> Truth:
-    """Whether a roomy box holds a box, and is not left far too large by a margin that has shrunk."""
-    holds = in_order(roomy.low, bounds.low) & in_order(bounds.high, roomy.high)
-    return holds & in_order(roomy.high - roomy.low, bounds.high - bounds.low + _ONES * (4 * size))
+@lane_by_lane
+def _add_pair(neighbours: Neighbours, a: int, b: int) -> None:
+    pair = neighbours.pairs.push()
+    pair.a, pair.b, pair.normal, pair.vertex_a, pair.vertex_b = a, b, ZERO, NONE, NONE
 
 
-@traced
-def _reaches_plane(collider: Collider, plane: Collider) -> Truth:
-    return axis(plane).dot(collider.position - plane.position) <= _extent(collider, axis(plane)) + plane.margin
+@lane_by_lane
+def _add_fixed_pairs(space: Space, neighbours: Neighbours, a: int) -> None:
+    pairs, first = neighbours.pairs, len(neighbours.pairs)
+    for box in boxes_meeting(space.fixed, neighbours.placements[a - space.first_moving].bounds):
+        b = space.planes + box
+        if may_collide(space.colliders[a], space.colliders[b]):
+            place = len(pairs)
+            _add_pair(neighbours, a, b)
+            while place > first and pairs[place - 1].b > b:  # an insertion sort
+                pairs[place].b = pairs[place - 1].b
+                place -= 1
+            pairs[place].b = b
 
 
-@native
-def _may_collide(a: Collider, b: Collider) -> bool:
-    if not (a.moves or b.moves) or a.group & b.mask == 0 or b.group & a.mask == 0:
-        return False
-    if a.owner != b.owner:
-        return True
-    related = a.body == b.body or a.body == b.parent_body or b.body == a.parent_body
-    return a.self_collides and b.self_collides and not related
+@lane_by_lane
+def _add_heap_pairs(space: Space, neighbours: Neighbours, a: int) -> None:
+    heap, placements = neighbours.heap, neighbours.placements
+    while heap.next_near < len(heap.near) and heap.near[heap.next_near].a == a - space.first_moving:
+        near = heap.near[heap.next_near]
+        if overlap(placements[near.a].bounds, placements[near.b].bounds):
+            _add_pair(neighbours, a, space.first_moving + near.b)
+        heap.next_near += 1
 
 
-@native
-def _start(space: Space) -> None:
-    broad, count = space.broad, len(space.colliders)
-    broad.bounds.resize(count)
-    broad.roomy.resize(count)
-    broad.escaped.resize(count)
-    broad.planes.resize(0)
-    broad.leaves.resize(0)
-    broad.near.resize(0)
-    broad.escapes = _ESCAPES_PER_BUILD * count
-    for index in range(count):
-        broad.escaped[index] = False
-        (broad.planes if space.colliders[index].kind == PLANE else broad.leaves).append(index)
+@inline
+def _add_pairs_of(space: Space, neighbours: Neighbours, a: int) -> None:
+    collider, placement = space.colliders[a], neighbours.placements[a - space.first_moving]
+    for b, plane in enumerate(space.colliders[: space.planes]):
+        if reaches_plane(collider.solid, placement, plane.solid) and may_collide(collider, plane):
+            _add_pair(neighbours, a, b)
+    if len(space.fixed.nodes) and overlap(placement.bounds, space.fixed.nodes[0].bounds):
+        _add_fixed_pairs(space, neighbours, a)
+    if space.is_heap:
+        _add_heap_pairs(space, neighbours, a)
+    for b in space.partners[collider.first_partner : collider.end_partner]:
+        other = neighbours.placements[b - space.first_moving]
+        if overlap(placement.bounds, other.bounds):  # noqa: SIM102 (lanes skip the longer test where none needs it)
+            if not are_apart(collider.solid, placement, space.colliders[b].solid, other):
+                _add_pair(neighbours, a, b)
 
 
-@native
-def _update_bounds(space: Space, is_first: bool) -> int:
-    """Gives the number of colliders that needed a new roomy box."""
-    broad, escapes = space.broad, 0
-    for index in range(len(space.colliders)):
-        collider, bounds, roomy = space.colliders[index], broad.bounds[index], broad.roomy[index]
-        if collider.kind != PLANE:
-            bounds.low, bounds.high = _bounds(collider)
-            broad.escaped[index] = is_first or not _suits(roomy, bounds, collider.size)
-            if broad.escaped[index]:
-                roomy.low, roomy.high = _with_room(collider, bounds)
-                escapes += 1
-    return escapes
-
-
-@native
-def _keep_pair(space: Space, one: int, other: int) -> None:
-    if _may_collide(space.colliders[one], space.colliders[other]):
-        pair = space.broad.near.push()
-        pair.a, pair.b = min(one, other), max(one, other)
-
-
-@native
-def _search_around(space: Space, collider: int) -> None:
-    broad = space.broad
-    for index in range(len(broad.planes)):
-        _keep_pair(space, collider, broad.planes[index])
-    node = next_leaf(broad, broad.roomy[collider], 0)
-    while node < len(broad.nodes):
-        other = broad.leaves[broad.nodes[node].first]
-        if other > collider or not broad.escaped[other]:  # two that both escaped find each other
-            _keep_pair(space, collider, other)
-        node = next_leaf(broad, broad.roomy[collider], node + 1)
-
-
-@native
-def _sort_near(broad: Broad, by_a: bool) -> None:
-    """A stable counting sort by one side of the pairs."""
-    near, places = broad.near, broad.places
-    places.resize(len(broad.bounds) + 1)
-    for index in range(len(places)):
-        places[index] = 0
-    for index in range(len(near)):
-        places[(near[index].a if by_a else near[index].b) + 1] += 1
-    for index in range(1, len(places)):
-        places[index] += places[index - 1]
-    broad.sorted.resize(len(near))
-    for index in range(len(near)):
-        key = near[index].a if by_a else near[index].b
-        broad.sorted[places[key]] = near[index]
-        places[key] += 1
-    near.swap(broad.sorted)
-
-
-@native
-def _renew_near(space: Space) -> None:
-    broad, near, kept = space.broad, space.broad.near, 0
-    if broad.escapes >= _ESCAPES_PER_BUILD * len(broad.leaves):
-        build_tree(broad)
-        broad.escapes = 0
-    fit_tree(broad)
-    for index in range(len(near)):
-        if not (broad.escaped[near[index].a] or broad.escaped[near[index].b]):
-            near[kept] = near[index]
-            kept += 1
-    near.resize(kept)
-    for index in range(len(broad.leaves)):  # in the tree's order, so that one search warms the cache for the next
-        if broad.escaped[broad.leaves[index]]:
-            _search_around(space, broad.leaves[index])
-    for by_a in (False, True):
-        _sort_near(broad, by_a)
-
-
-@native
-def _are_near(space: Space, a: int, b: int) -> bool:
-    if len(space.broad.planes):
-        one, other = space.colliders[a], space.colliders[b]
-        if one.kind == PLANE:
-            return bool(_reaches_plane(other, one))
-        if other.kind == PLANE:
-            return bool(_reaches_plane(one, other))
-    return bool(overlap(space.broad.bounds[a], space.broad.bounds[b]))
-
-
-@native
-def find_pairs(space: Space) -> int:
-    """Fill `space.pairs`, and give their number. Two planes are never a pair."""
-    broad = space.broad
-    is_first = len(broad.bounds) != len(space.colliders)
-    if is_first:
-        _start(space)
-    escapes = _update_bounds(space, is_first)
-    if escapes:
-        broad.escapes += escapes
-        _renew_near(space)
-    space.pairs.resize(0)
-    for index in range(len(broad.near)):
-        if _are_near(space, broad.near[index].a, broad.near[index].b):
-            space.pairs.append(broad.near[index])
-    return len(space.pairs)
+@procedure
+def find_pairs(space: Space, neighbours: Neighbours) -> None:
+    """Fill `neighbours.pairs` from the poses and margins of its placements."""
+    _forget_pairs(neighbours)
+    if space.needs_bounds:
+        for index, at in enumerate(neighbours.placements):
+            solid = space.colliders[space.first_moving + index].solid
+            at.bounds.low, at.bounds.high = bounds_of(solid, at.position, at.rotation, at.margin)
+    if space.is_heap:
+        renew_near(space, neighbours)
+    for a in range(space.first_moving, len(space.colliders)):
+        _add_pairs_of(space, neighbours, a)

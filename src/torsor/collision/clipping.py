@@ -9,21 +9,21 @@ from torsor.collision.primitives import axis, skin, unit
 from torsor.collision.space import Corner, Outline, Query
 from torsor.collision.support import find_outline, joined
 from torsor.collision.tolerances import FLAT, ON_BORDER, PARALLEL, SAME_GAP, STEEP
-from torsor.compiler.native import Span, native, traced
+from torsor.compiler.notation import Buffer, procedure
 from torsor.compiler.scalar import Truth
-from torsor.spatial.native import ZERO, Vec3
+from torsor.spatial.vectors import ZERO, Vec3
 
 
-@native
-def _cut(query: Query, corners: Span[Corner], outward: Vec3, through: Vec3, border: int) -> None:
+@procedure
+def _cut(query: Query, corners: Buffer[Corner], outward: Vec3, through: Vec3, border: int) -> None:
     """Remove what lies beyond a plane, whose feature is `border` (Sutherland and Hodgman)."""
     kept, count, near = query.clipped, len(corners), ON_BORDER * query.size
     furthest = 0.0
-    for index in range(count):
-        furthest = max(furthest, outward.dot(corners[index].position - through))
+    for corner in corners:
+        furthest = max(furthest, outward.dot(corner.position - through))
     if furthest <= near:
         return
-    kept.resize(0)
+    kept.clear()
     for index in range(count):
         start, end = corners[index], corners[index + 1 if index + 1 < count else 0]
         here, there = outward.dot(start.position - through), outward.dot(end.position - through)
@@ -40,33 +40,31 @@ def _cut(query: Query, corners: Span[Corner], outward: Vec3, through: Vec3, bord
     corners.swap(kept)
 
 
-@native
-def _offer_over_face(query: Query, face: Outline, corners: Span[Corner], normal: Vec3, side: float) -> None:
+@procedure
+def _offer_over_face(query: Query, face: Outline, corners: Buffer[Corner], normal: Vec3, side: float) -> None:
     """Offer the part of an outline that is over a face. `side` is 1 if the face is b's, and -1 if it is a's."""
     up = normal * side
     cosine, radius = up.dot(face.normal), skin(query.a) + skin(query.b)
     if cosine < STEEP:
         return
     start = face.corners[len(face.corners) - 1]
-    for index in range(len(face.corners)):
-        end = face.corners[index]
+    for end in face.corners:
         _cut(query, corners, unit((end.position - start.position).cross(up), ZERO), start.position, start.edge)
         start = end
-    for index in range(len(corners)):
-        corner = corners[index]
+    for corner in corners:
         gap = max((face.normal.dot(corner.position) - face.offset) / cosine - radius, query.gap)
         offer(query, corner.position - up * (radius + gap / 2), normal, gap, corner.feature)
 
 
-@native
+@procedure
 def _offer_beside_rod(query: Query) -> None:
     """Offer the ends of the part of a's segment that is beside b's, each with the normal of b's side there."""
     b, corners, ends = query.b, query.outline_a.corners, query.outline_b.corners
     for index in range(2):
         _cut(query, corners, axis(b) * (2 * index - 1), ends[index].position, ends[index].feature)
     lean, last = axis(b).dot(query.normal), b.half.z - skin(b) - ON_BORDER * query.size
-    for index in range(len(corners)):
-        point = corners[index].position
+    for corner in corners:
+        point = corner.position
         along = axis(b).dot(point - b.position)
         radial = point - b.position - axis(b) * along
         normal = unit(radial, ZERO) if radial.norm() > PARALLEL * query.size else query.normal
@@ -75,15 +73,14 @@ def _offer_beside_rod(query: Query) -> None:
         on_end = abs(lean) > FLAT and (along * lean > last * abs(lean) or gap <= query.gap + SAME_GAP * query.size)
         if normal.dot(query.normal) > STEEP and not on_end:
             gap = max(gap, query.gap)
-            offer(query, point - normal * (skin(query.a) + gap / 2), normal, gap, corners[index].feature)
+            offer(query, point - normal * (skin(query.a) + gap / 2), normal, gap, corner.feature)
 
 
-@traced
 def _is_flat(face: Vec3, direction: Vec3) -> Truth:
     return (face - direction).dot(face - direction) < FLAT**2
 
 
-@native
+@procedure
 def offer_overlap(query: Query) -> None:
     a, b, normal = query.outline_a, query.outline_b, query.normal
     find_outline(query.hulls, query.b, normal, b, 1)

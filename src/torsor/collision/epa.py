@@ -7,14 +7,14 @@ import math
 
 from torsor.collision.gjk import core_gap, nearest_on_triangle, precision, probe, triangle_normal
 from torsor.collision.primitives import Z, unit
-from torsor.collision.space import Facet, Pair, Query
+from torsor.collision.space import Facet, Indices, Query
 from torsor.collision.tolerances import MOST_STEPS
-from torsor.compiler.native import Span, native
+from torsor.compiler.notation import Buffer, inline, procedure
 
 _MOST_FACETS = 4 * MOST_STEPS  # each step adds two, unless rounding has torn the polytope
 
 
-@native
+@procedure
 def _add_facet(query: Query, i: int, j: int, k: int) -> None:
     points, facet = query.differences, query.facets.push()
     facet.i, facet.j, facet.k = i, j, k
@@ -22,8 +22,8 @@ def _add_facet(query: Query, i: int, j: int, k: int) -> None:
     facet.offset = facet.normal.dot(points[i].position)
 
 
-@native
-def _toggle_edge(horizon: Span[Pair], start: int, end: int) -> None:
+@procedure
+def _toggle_edge(horizon: Buffer[Indices], start: int, end: int) -> None:
     """An edge between two removed facets comes once each way, and is not on the horizon."""
     for index in range(len(horizon)):
         if horizon[index].a == end and horizon[index].b == start:
@@ -34,16 +34,16 @@ def _toggle_edge(horizon: Span[Pair], start: int, end: int) -> None:
     edge.a, edge.b = start, end
 
 
-@native
-def _borders(horizon: Span[Pair], facet: Facet) -> bool:
-    for index in range(len(horizon)):
-        a, b = horizon[index].a, horizon[index].b
+@inline
+def _borders(horizon: Buffer[Indices], facet: Facet) -> bool:
+    for edge in horizon:
+        a, b = edge.a, edge.b
         if (b == facet.i and a == facet.j) or (b == facet.j and a == facet.k) or (b == facet.k and a == facet.i):
             return True
     return False
 
 
-@native
+@procedure
 def _remove_facet(query: Query, index: int) -> None:
     facets, facet = query.facets, query.facets[index]
     _toggle_edge(query.horizon, facet.i, facet.j)
@@ -53,7 +53,7 @@ def _remove_facet(query: Query, index: int) -> None:
     facets.resize(len(facets) - 1)
 
 
-@native
+@procedure
 def _expand(query: Query, seen: int) -> None:
     """Replace a facet that the newest difference sees, and the others around it, by a cone from that difference.
 
@@ -61,34 +61,33 @@ def _expand(query: Query, seen: int) -> None:
     """
     facets, horizon, apex = query.facets, query.horizon, len(query.differences) - 1
     point, level, before = query.differences[apex].position, precision(query) / 2, len(facets)
-    horizon.resize(0)
+    horizon.clear()
     _remove_facet(query, seen)
     while len(facets) < before:
         before = len(facets)
         for index in range(before - 1, -1, -1):
             if facets[index].normal.dot(point) - facets[index].offset > level and _borders(horizon, facets[index]):
                 _remove_facet(query, index)
-    for index in range(len(horizon)):
-        _add_facet(query, horizon[index].a, horizon[index].b, apex)
+    for edge in horizon:
+        _add_facet(query, edge.a, edge.b, apex)
 
 
-@native
+@procedure
 def _find_witness(query: Query) -> None:
     """From the triangle nearest to where the normal leaves the Minkowski difference."""
     least, target = math.inf, query.normal * core_gap(query)
-    for index in range(len(query.facets)):
-        facet = query.facets[index]
+    for facet in query.facets:
         if facet.offset - facet.normal.dot(target) < least:
             _, way, witness = nearest_on_triangle(query.differences, facet.i, facet.j, facet.k, target)
             if way.norm() < least:
                 least, query.witness = way.norm(), witness
 
 
-@native
+@procedure
 def find_depth(query: Query) -> None:
     """Go on from the differences that `cores_overlap` left."""
     facets, points = query.facets, query.differences
-    facets.resize(0)
+    facets.clear()
     _add_facet(query, 0, 1, 2)
     _add_facet(query, 0, 2, 1)
     if len(points) == 4:

@@ -6,19 +6,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from torsor.collision.hulls import Hull, prepare_hull, store_hulls
-from torsor.collision.space import BOX, CAPSULE, CYLINDER, HULL, PLANE, SPHERE, Collider
-from torsor.collision.support import START_GRID
-from torsor.compiler.native import dtype_of
+from torsor.collision.bounds import may_collide
+from torsor.collision.hulls import Hull, joined_hulls, prepare_hull
+from torsor.collision.space import BOX, CAPSULE, CYLINDER, HULL, PLANE, SPHERE, Collider, Query, Space
+from torsor.compiler import cache
+from torsor.compiler.ir.layout import single_dtype
+from torsor.compiler.memory import Memory, Records
 from torsor.core.arrays import Array
 from torsor.core.errors import ModelError, TorsorError
 from torsor.formats.meshes import convex_hull
 from torsor.model.shapes import Box, Capsule, Cylinder, Mesh, Plane, Shape, Sphere
 
-Row = tuple[float, ...]  # kind, radius, the three of half, size and reach
+Sizes = tuple[float, ...]  # kind, radius, the three of half, size and reach
+
+_INNER_BALL = 0.8  # of the largest that fits, so that it never touches while the shape rests
 
 
-def _primitive(shape: Shape, label: str) -> Row:
+def _primitive(shape: Shape, label: str) -> Sizes:
     if isinstance(shape, Box):
         x, y, z = shape.size
         return BOX, 0, x / 2, y / 2, z / 2, min(x, y, z), math.hypot(x, y, z) / 2
@@ -38,45 +42,80 @@ def _primitive(shape: Shape, label: str) -> Row:
 
 def _hull(mesh: Mesh, label: str) -> Hull:
     try:
-        return prepare_hull(*convex_hull(mesh, label))
+        return _prepared(*convex_hull(mesh, label))
     except TorsorError as error:
         raise type(error)(f"{label}: {error}") from None
+
+
+def _prepared(points: Array, triangles: Records) -> Hull:
+    arrays = cache.arrays(("prepared hull", points, triangles), lambda: prepare_hull(points, triangles))
+    return Hull._make(array if array.ndim else float(array) for array in arrays)
 
 
 class Geometry(NamedTuple):
     """A `Collider` for each shape, with only its geometry set. The shapes' `xyz` and `rpy` are left to the caller."""
 
-    colliders: Any
+    colliders: Records
     origins: Array  # of each collider in its shape's own frame: zero, but for a mesh the centre of its bounding box
-    hulls: list[Hull]
-
-    def hull_of(self, index: int) -> Hull:
-        return self.hulls[int(self.colliders["hull"][index]) // START_GRID**3]
-
-
-def fill_space(space: Any, geometry: Geometry) -> None:
-    space.colliders = geometry.colliders
-    space.broad.bounds = []  # so that `find_pairs` starts afresh
-    store_hulls(space.query.hulls, geometry.hulls)
+    hulls: dict[str, Records]  # the spans of `Hulls`
+    vertex_ranges: Records  # for each collider, its first vertex among those and the end of them
 
 
 def geometry_of(shapes: Sequence[Shape], labels: Sequence[str]) -> Geometry:
     """`labels` name the shapes in errors."""
-    colliders, origins = np.zeros(len(shapes), dtype_of(Collider)), np.zeros((len(shapes), 3))
-    hulls: dict[object, tuple[int, Hull]] = {}
-    rows: list[Row] = []
+    colliders, origins = np.zeros(len(shapes), single_dtype(Collider)), np.zeros((len(shapes), 3))
+    solids, balls = colliders["solid"], colliders["inner_ball"]
+    ranges, hulls = np.zeros((len(shapes), 2), np.int64), dict[object, tuple[int, int, Hull]]()
+    starts = vertices = 0  # of the hulls so far
+    sizes: list[Sizes] = []
     for index, (shape, label) in enumerate(zip(shapes, labels, strict=True)):
         if isinstance(shape, Mesh):
             if (key := (shape.file, shape.scale)) not in hulls:
-                hulls[key] = len(hulls) * START_GRID**3, _hull(shape, label)
-            colliders["hull"][index], hull = hulls[key]
-            origins[index] = hull.centre
-            colliders["core"][index], colliders["core_radius"][index] = hull.core, hull.core_radius
-            rows.append((HULL, 0, *hull.half, hull.size, hull.reach))
+                hulls[key] = starts, vertices, (hull := _hull(shape, label))
+                starts, vertices = starts + len(hull.starts), vertices + len(hull.vertices)
+            solids["hull"][index], first_vertex, hull = hulls[key]
+            origins[index], ranges[index] = hull.centre, (first_vertex, first_vertex + len(hull.vertices))
+            balls["position"][index], colliders["inner_radius"][index] = hull.centroid, hull.inner_radius
+            sizes.append((HULL, 0, *hull.half, hull.size, hull.reach))
         else:
-            rows.append(_primitive(shape, label))
-    table = np.array(rows, float).reshape(-1, 7)
-    colliders["kind"], colliders["radius"], colliders["half"] = table[:, 0], table[:, 1], table[:, 2:5]
-    colliders["size"], colliders["reach"] = table[:, 5], table[:, 6]
-    colliders["core_radius"] = np.where(colliders["kind"] == HULL, colliders["core_radius"], colliders["size"] / 2)
-    return Geometry(colliders, origins, [hull for _, hull in hulls.values()])
+            sizes.append(_primitive(shape, label))
+    table = np.array(sizes, float).reshape(-1, 7)
+    solids["kind"], solids["radius"], solids["half"] = table[:, 0], table[:, 1], table[:, 2:5]
+    solids["size"], solids["reach"] = table[:, 5], table[:, 6]
+    colliders["inner_radius"] = np.where(solids["kind"] == HULL, colliders["inner_radius"], solids["size"] / 2)
+    radius = _INNER_BALL * colliders["inner_radius"]
+    balls["kind"], balls["size"] = SPHERE, solids["size"]
+    balls["radius"], balls["half"], balls["reach"] = radius, radius[:, None], radius
+    return Geometry(colliders, origins, joined_hulls([hull for _, _, hull in hulls.values()]), ranges)
+
+
+def new_query(geometry: Geometry) -> Memory:
+    """Work space for one thread."""
+    query = Memory(Query, single=True)
+    for name, items in geometry.hulls.items():
+        query.attach(f"hulls.{name}", items)
+    return query
+
+
+def new_space(colliders: Records, first_moving: int, partners: Records | None) -> Memory:
+    """Of colliders in the order that a `Space` has them. It is ready once `prepare_space` has run on it.
+
+    `partners` are from `moving_partners`, or None for a heap.
+    """
+    space, colliders = Memory(Space, single=True), colliders.copy()
+    if partners is not None:
+        later, earlier = partners.T + first_moving
+        colliders["first_partner"] = np.searchsorted(later, np.arange(len(colliders)))
+        colliders["end_partner"] = np.searchsorted(later, np.arange(len(colliders)), side="right")
+        space.attach("partners", np.ascontiguousarray(earlier, np.int64))
+    space.attach("colliders", colliders)
+    space["planes"] = planes = np.count_nonzero(colliders["solid"]["kind"] == PLANE)
+    space["first_moving"], space["is_heap"] = first_moving, partners is None
+    space["needs_bounds"] = partners is None or len(partners) > 0 or planes < first_moving
+    return space
+
+
+def moving_partners(moving: Records) -> Records:
+    """A row (a, b) with b < a for each pair of these colliders that may collide, in order."""
+    a: Any = moving.view(np.recarray)
+    return np.argwhere(np.tril(may_collide(a[:, None], a[None]), -1))

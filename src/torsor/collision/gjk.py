@@ -10,22 +10,22 @@ from torsor.collision.primitives import Z, perpendicular, skin, unit
 from torsor.collision.space import Difference, Query
 from torsor.collision.support import support_point
 from torsor.collision.tolerances import CONVERGED, MOST_STEPS, NO_LENGTH, ROUNDING
-from torsor.compiler.native import Span, native, traced
+from torsor.compiler.notation import Buffer, inline, procedure
 from torsor.compiler.scalar import Scalar, Truth, clip, maximum, where
-from torsor.spatial.native import ZERO, Vec3
+from torsor.spatial.vectors import ZERO, Vec3
 
 
-@native
+@inline
 def precision(query: Query) -> float:
     return CONVERGED * query.size + ROUNDING * query.b.reach
 
 
-@native
+@inline
 def core_gap(query: Query) -> float:
     return float(query.gap + skin(query.a) + skin(query.b))
 
 
-@native
+@procedure
 def probe(query: Query, normal: Vec3) -> None:
     """Add the difference that is furthest against a unit normal, and keep the normal if its gap is the widest yet."""
     difference = query.differences.push()
@@ -36,7 +36,6 @@ def probe(query: Query, normal: Vec3) -> None:
         query.normal, query.gap = normal, gap
 
 
-@traced
 def triangle_normal(p: Vec3, q: Vec3, r: Vec3) -> Vec3:
     """Twice the area along the normal, from the two shorter edges, which keeps that of a needle accurate."""
     u, v, w = q - p, r - q, p - r
@@ -53,7 +52,6 @@ def _nearest_on_edge(p: Vec3, q: Vec3) -> tuple[Scalar, Vec3]:
     return t, Vec3.where(t <= 0, p, Vec3.where(t >= 1, q, between))
 
 
-@traced
 def _nearest_on_triangle(p: Vec3, q: Vec3, r: Vec3) -> tuple[Vec3, Vec3]:
     (s, on_pq), (t, on_pr), (u, on_qr) = _nearest_on_edge(p, q), _nearest_on_edge(p, r), _nearest_on_edge(q, r)
     weights, nearest = Vec3(1 - s, s, 0), on_pq
@@ -67,29 +65,28 @@ def _nearest_on_triangle(p: Vec3, q: Vec3, r: Vec3) -> tuple[Vec3, Vec3]:
     return weights, Vec3.where(inside, normal * (normal.dot(p) / where(inside, normal.dot(normal), 1)), nearest)
 
 
-@native
-def nearest_on_triangle(points: Span[Difference], i: int, j: int, k: int, target: Vec3) -> tuple[Vec3, Vec3, Vec3]:
+@procedure
+def nearest_on_triangle(points: Buffer[Difference], i: int, j: int, k: int, target: Vec3) -> tuple[Vec3, Vec3, Vec3]:
     """The weights of the point nearest to a target, the way there, and its point of a. Corners may repeat."""
     p, q, r = points[i], points[j], points[k]
     weights, nearest = _nearest_on_triangle(p.position - target, q.position - target, r.position - target)
     return weights, nearest, p.on_a * weights.x + q.on_a * weights.y + r.on_a * weights.z
 
 
-@traced
 def _sides_seen(p: Vec3, q: Vec3, r: Vec3, apex: Vec3) -> tuple[Truth, ...]:
     """Whether the origin is outside each side of a tetrahedron: those over pq, pr and qr. A flat one has no inside."""
     volume = triangle_normal(p, q, r).dot(apex - p)
     return tuple(triangle_normal(start, end, apex).dot(apex) * volume <= 0 for start, end in ((p, q), (r, p), (q, r)))
 
 
-@native
+@procedure
 def _shrink(query: Query, seen: tuple[bool, ...]) -> Vec3:
     """Keep only the differences that span the point nearest to the origin, and give it. The newest is among them."""
     points = query.differences
     last, least = len(points) - 1, math.inf
     kept, weights, nearest = (0, 0, 0), Z, ZERO
     for side in range(3):
-        if seen[side]:
+        if seen[0] if side == 0 else seen[1] if side == 1 else seen[2]:
             i, j = side // 2, min(side + 1, 2, last)
             side_weights, way, witness = nearest_on_triangle(points, i, j, last, ZERO)
             if way.dot(way) < least:
@@ -103,19 +100,17 @@ def _shrink(query: Query, seen: tuple[bool, ...]) -> Vec3:
     return nearest
 
 
-@traced
 def _away(nearest: Vec3, p: Vec3, q: Vec3, tolerance: Scalar) -> Vec3:
     """The direction of the nearest point, or any that leaves the line pq if the origin is on it."""
     return Vec3.where(nearest.norm() > tolerance, unit(nearest, Z), perpendicular(q - p))
 
 
-@traced
 def _across(p: Vec3, q: Vec3, r: Vec3) -> Vec3:
     normal = unit(triangle_normal(p, q, r), Z)
     return Vec3.where(normal.dot(p) < 0, -normal, normal)
 
 
-@native
+@procedure
 def cores_overlap(query: Query) -> bool:
     """Go on from one `probe` until the gap is known, or exceeds the margin.
 

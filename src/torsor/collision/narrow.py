@@ -1,7 +1,6 @@
 """Where two shapes touch: the route for each pair of kinds."""
 
 import math
-import sys
 
 from torsor.collision.candidates import MOST_POINTS, keep_four, lacks_deepest, offer, offer_witness
 from torsor.collision.clipping import offer_overlap
@@ -20,32 +19,34 @@ from torsor.collision.primitives import (
     skin,
     unit,
 )
-from torsor.collision.space import BOX, CAPSULE, CYLINDER, HULL, PLANE, SPHERE, Collider, Query, Space
+from torsor.collision.space import BOX, CAPSULE, CYLINDER, HULL, PLANE, SPHERE, Pair, Query, Solid
 from torsor.collision.support import find_outline, support_point
 from torsor.collision.tolerances import SAME_GAP
-from torsor.compiler.native import native, traced
-from torsor.compiler.scalar import Truth
-from torsor.spatial.native import ZERO, Vec3
+from torsor.compiler.notation import inline, procedure
+from torsor.compiler.scalar import Scalar, Truth, where
+from torsor.spatial.vectors import ZERO, Mat3, Vec3
+
+Pose = tuple[Vec3, Mat3]  # a position, and the rotation from its own axes to the world's
 
 
-@native
+@inline
 def _offer_on_plane(query: Query, point: tuple[Vec3, float, float]) -> None:
     offer(query, point[0], query.normal, point[1], int(point[2]))
 
 
-@native
+@inline
 def _touch_plane_with_hull(query: Query, offset: float) -> None:
     normal, corners = query.normal, query.outline_a.corners
     query.witness = support_point(query.hulls, query.a, -normal)
     query.gap = normal.dot(query.witness) - offset
     if query.gap <= query.margin:
         find_outline(query.hulls, query.a, -normal, query.outline_a, 0)
-        for index in range(len(corners)):
-            _offer_on_plane(query, ball_on_plane(corners[index].position, 0.0, normal, offset, corners[index].feature))
+        for corner in corners:
+            _offer_on_plane(query, ball_on_plane(corner.position, 0.0, normal, offset, corner.feature))
         offer_witness(query)
 
 
-@native
+@inline
 def _touch_plane(query: Query) -> None:
     a, normal = query.a, axis(query.b)
     query.normal, offset = normal, normal.dot(query.b.position)
@@ -62,8 +63,8 @@ def _touch_plane(query: Query) -> None:
             _offer_on_plane(query, point)
 
 
-@native
-def _from_surface(primitive: Collider, point: Vec3) -> tuple[Vec3, float]:
+@procedure
+def _from_surface(primitive: Solid, point: Vec3) -> tuple[Vec3, float]:
     if primitive.kind == SPHERE:
         return from_sphere(primitive, point)
     if primitive.kind == CYLINDER:
@@ -71,7 +72,7 @@ def _from_surface(primitive: Collider, point: Vec3) -> tuple[Vec3, float]:
     return from_box(primitive, point)
 
 
-@native
+@procedure
 def _offer_manifold(query: Query) -> None:
     """From the normal, gap and witness."""
     if query.gap <= query.margin:
@@ -80,14 +81,14 @@ def _offer_manifold(query: Query) -> None:
         offer_witness(query)
 
 
-@native
+@procedure
 def _is_proved(query: Query, point: Vec3, tolerance: float) -> bool:
     """No point of a is deeper in b than a is. So if this one of its core is as deep as the gap found, that is right."""
     query.witness = point
     return query.b.kind != HULL and _from_surface(query.b, point)[1] - skin(query.a) <= query.gap + tolerance
 
 
-@native
+@inline
 def _are_side_by_side(query: Query) -> bool:
     """Try the line between two rods' axes, which is exact where GJK would only approach it."""
     normal, _, centre = between_capsules(query.a, query.b)
@@ -95,13 +96,13 @@ def _are_side_by_side(query: Query) -> bool:
     return _is_proved(query, on_side(query.a, centre, normal, query.gap), SAME_GAP / 2 * query.size)
 
 
-@native
+@procedure
 def _touch_convex(query: Query, guess: Vec3) -> None:
     """Any two shapes of which one has no skin, starting from a guess of the normal."""
     query.normal, query.gap = guess, -math.inf
-    query.differences.resize(0)
+    query.differences.clear()
     if not (query.a.radius > 0 and query.b.radius > 0 and _are_side_by_side(query)):
-        query.differences.resize(0)
+        query.differences.clear()
         probe(query, guess)
         is_known = query.gap > query.margin or _is_proved(query, query.differences[0].on_a, precision(query))
         if not is_known and cores_overlap(query):
@@ -109,24 +110,25 @@ def _touch_convex(query: Query, guess: Vec3) -> None:
     _offer_manifold(query)
 
 
-@native
+@inline
 def _touch_boxes(query: Query) -> None:
     query.normal, query.gap = between_boxes(query.a, query.b, SAME_GAP / 2 * query.size)
     if query.gap <= query.margin:
         offer_overlap(query)
         if lacks_deepest(query):  # a corner is nearest to an edge or a corner, along none of the separating axes
-            query.candidates.resize(0)
+            query.points.clear()
             query.least = math.inf
             _touch_convex(query, query.normal)
 
 
-@native
+@inline
 def _offer_points(query: Query) -> None:
+    """A hull has no quick guess at the normal, so against one the search begins from the last normal."""
     a, b = query.a, query.b
     if b.kind == PLANE:
         _touch_plane(query)
     elif b.kind == HULL:
-        _touch_convex(query, unit(-b.position, Z))
+        _touch_convex(query, unit(query.normal, unit(-b.position, Z)))
     elif a.kind == SPHERE:
         normal, distance = _from_surface(b, ZERO)
         offer(query, normal * (-(distance + a.radius) / 2), normal, distance - a.radius, 0)
@@ -139,34 +141,48 @@ def _offer_points(query: Query) -> None:
         _touch_convex(query, _from_surface(b, ZERO)[0])
 
 
-@native
-def _rank(collider: Collider) -> float:
+def _rank(solid: Solid) -> Scalar:
     """The higher is b: a plane, or else the larger shape, whose faces are the better reference. Never a lone sphere."""
-    return 0.0 if collider.kind == SPHERE else collider.reach
+    return where(solid.kind == SPHERE, 0, solid.reach)
 
 
-@traced
-def _are_finite(a: Collider, b: Collider) -> Truth:
-    return abs((b.position + (a.rotation + b.rotation) @ Vec3(1, 1, 1)).dot(Vec3(1, 1, 1))) < sys.float_info.max
+def _are_finite(a: Solid, b: Solid) -> Truth:
+    return abs((b.position + (a.rotation + b.rotation) @ Vec3(1, 1, 1)).dot(Vec3(1, 1, 1))) < math.inf
 
 
-@native
-def touch(space: Space) -> int:
-    """Fill `space.points` for `space.a` and `space.b`, and give their number. A pose that is not finite has none."""
-    query, swapped = space.query, _rank(space.a) > _rank(space.b)
-    query.a, query.b = (space.b, space.a) if swapped else (space.a, space.b)
+@inline
+def _copy_to(copy: Solid, solid: Solid, pose: Pose, vertex: int) -> None:
+    copy.kind, copy.radius, copy.half, copy.hull = solid.kind, solid.radius, solid.half, solid.hull
+    copy.size, copy.reach, copy.vertex = solid.size, solid.reach, vertex
+    copy.position, copy.rotation = pose
+
+
+@procedure
+def _find_points(query: Query, swapped: bool) -> None:
     origin = query.a.position
     query.a.position, query.b.position = ZERO, query.b.position - origin
-    query.margin, query.size = space.a.margin + space.b.margin, min(space.a.size, space.b.size)
-    query.least = math.inf
-    query.candidates.resize(0)
+    query.size, query.least = min(query.a.size, query.b.size), math.inf
+    query.points.clear()
     if _are_finite(query.a, query.b):
         _offer_points(query)
-    if len(query.candidates) > MOST_POINTS:
+    if len(query.points) > MOST_POINTS:
         keep_four(query)
-    space.points.resize(len(query.candidates))
-    for index in range(len(space.points)):
-        point, found = space.points[index], query.candidates[index]
-        point.position, point.normal = found.position + origin, -found.normal if swapped else found.normal
-        point.gap, point.feature = found.gap, found.feature
-    return len(space.points)
+    for point in query.points:
+        point.position, point.normal = point.position + origin, point.normal * where(swapped, -1, 1)
+
+
+@inline
+def touch(query: Query, pair: Pair, a: Solid, at_a: Pose, b: Solid, at_b: Pose, margin: float) -> None:
+    """Fill `query.points` for two shapes in these poses: at most four, and none further apart than the margin.
+
+    The search begins where the pair says that the last one ended, and leaves there where this one did. A pose that is
+    not finite has no points.
+    """
+    swapped = _rank(a) > _rank(b)
+    first, second = (query.b, query.a) if swapped else (query.a, query.b)
+    _copy_to(first, a, at_a, pair.vertex_a)
+    _copy_to(second, b, at_b, pair.vertex_b)
+    sign = where(swapped, -1, 1)
+    query.margin, query.normal = margin, pair.normal * sign
+    _find_points(query, swapped)
+    pair.normal, pair.vertex_a, pair.vertex_b = query.normal * sign, first.vertex, second.vertex

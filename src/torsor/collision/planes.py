@@ -1,43 +1,38 @@
 """Primitives against a plane, over any scalar and without branches.
 
 Each function takes a solid, the plane's normal, and its offset (the plane is normal · x = offset). It gives a fixed
-number of points, the deepest among them, however far they are: the position, gap and feature of a `Point`.
+number of points, the deepest among them, however far they are: the position, gap and feature of a `ManifoldPoint`.
 """
 
-from torsor.collision.primitives import Solid, axis, box_face, cylinder_cap
-from torsor.compiler.native import traced
+from torsor.collision.primitives import axis, box_face, cylinder_cap
+from torsor.collision.space import Solid
 from torsor.compiler.scalar import Scalar, where
-from torsor.spatial.native import Vec3
+from torsor.spatial.vectors import Vec3
 
 PlanePoint = tuple[Vec3, Scalar, Scalar]
 
 
-@traced
 def ball_on_plane(centre: Vec3, radius: Scalar, normal: Vec3, offset: Scalar, feature: Scalar) -> PlanePoint:
     gap = normal.dot(centre) - offset - radius
     return centre - normal * (radius + gap / 2), gap, feature
 
 
-@traced
 def sphere_on_plane(sphere: Solid, normal: Vec3, offset: Scalar) -> tuple[PlanePoint, ...]:
     return (ball_on_plane(sphere.position, sphere.radius, normal, offset, 0),)
 
 
-@traced
 def capsule_on_plane(capsule: Solid, normal: Vec3, offset: Scalar) -> tuple[PlanePoint, ...]:
     along = axis(capsule) * (capsule.half.z - capsule.radius)
     ends = (capsule.position - along, capsule.position + along)
     return tuple(ball_on_plane(end, capsule.radius, normal, offset, number) for number, end in enumerate(ends))
 
 
-@traced
 def box_on_plane(box: Solid, normal: Vec3, offset: Scalar) -> tuple[PlanePoint, ...]:
     """The corners of the face that is most turned to the plane."""
     _, corners = box_face(box, -normal)
     return tuple(ball_on_plane(corner, 0, normal, offset, number) for corner, number in corners)
 
 
-@traced
 def cylinder_on_plane(cylinder: Solid, normal: Vec3, offset: Scalar) -> tuple[PlanePoint, ...]:
     """A square on the lower rim with a corner at its lowest point.
 

@@ -1,23 +1,16 @@
 """Closed forms for spheres, capsules, boxes and cylinders, over any scalar and without branches.
 
-A `Solid` is anything with a collider's `kind`, `radius`, `half`, `position` and `rotation`. Vectors are in the world's
-axes unless they are called local.
+Vectors are in the world's axes unless they are called local.
 """
 
-from typing import Any
-
-from torsor.collision.space import CAPSULE, CYLINDER
+from torsor.collision.space import CAPSULE, CYLINDER, Solid
 from torsor.collision.tolerances import NO_LENGTH, PARALLEL, TIE, UPRIGHT
-from torsor.compiler.native import traced
 from torsor.compiler.scalar import Scalar, clip, maximum, minimum, where
-from torsor.spatial.native import ZERO, Vec3
-from torsor.spatial.vectors import AXES
+from torsor.spatial.vectors import AXES, ZERO, Vec3
 
-Solid = Any
 X, Y, Z = AXES
 
 
-@traced
 def unit(vector: Vec3, fallback: Vec3) -> Vec3:
     length = vector.norm()
     return Vec3.where(length > NO_LENGTH, vector / maximum(length, NO_LENGTH), fallback)
@@ -39,12 +32,10 @@ def _scaled(a: Vec3, b: Vec3) -> Vec3:
     return Vec3(a.x * b.x, a.y * b.y, a.z * b.z)
 
 
-@traced
 def axis(solid: Solid) -> Vec3:
     return Vec3(*(row[2] for row in solid.rotation))
 
 
-@traced
 def skin(solid: Solid) -> Scalar:
     return where(solid.kind <= CAPSULE, solid.radius, 0)
 
@@ -54,7 +45,6 @@ def core_half(solid: Solid) -> Vec3:
     return Vec3(*(half - skin(solid) for half in solid.half))
 
 
-@traced
 def furthest_point(solid: Solid, direction: Vec3) -> Vec3:
     """The point of the core that lies furthest along a direction."""
     local, half = solid.rotation.T @ direction, core_half(solid)
@@ -64,7 +54,6 @@ def furthest_point(solid: Solid, direction: Vec3) -> Vec3:
     return point
 
 
-@traced
 def from_sphere(sphere: Solid, point: Vec3) -> tuple[Vec3, Scalar]:
     """The outward normal of the surface nearest to a point, and the point's distance, which is negative inside."""
     offset = point - sphere.position
@@ -79,7 +68,6 @@ def _from_corner(excess: Vec3) -> tuple[Vec3, Scalar]:
     return unit(outside, nearest_face), where(most > 0, outside.norm(), most)
 
 
-@traced
 def from_box(solid: Solid, point: Vec3) -> tuple[Vec3, Scalar]:
     """As `from_sphere`, for a box. A capsule is a box of no width with a skin."""
     local = solid.rotation.T @ (point - solid.position)
@@ -87,7 +75,6 @@ def from_box(solid: Solid, point: Vec3) -> tuple[Vec3, Scalar]:
     return solid.rotation @ _scaled(normal, Vec3(*map(_side, local))), distance - skin(solid)
 
 
-@traced
 def from_cylinder(cylinder: Solid, point: Vec3) -> tuple[Vec3, Scalar]:
     """As `from_sphere`. In the plane of the point and the axis, a cylinder is a box."""
     local = cylinder.rotation.T @ (point - cylinder.position)
@@ -98,7 +85,6 @@ def from_cylinder(cylinder: Solid, point: Vec3) -> tuple[Vec3, Scalar]:
     return cylinder.rotation @ (unit(radial, X) * normal.x + Z * (normal.y * _side(local.z))), distance
 
 
-@traced
 def between_capsules(a: Solid, b: Solid) -> tuple[Vec3, Scalar, Vec3]:
     """The normal from b to a, the gap, and the point of a's core that is nearest to b's."""
     u, v, offset = axis(a), axis(b), a.position - b.position
@@ -112,7 +98,6 @@ def between_capsules(a: Solid, b: Solid) -> tuple[Vec3, Scalar, Vec3]:
     return normal, apart.dot(normal) - a.radius - b.radius, a.position + u * s
 
 
-@traced
 def on_side(rod: Solid, centre: Vec3, normal: Vec3, gap: Scalar) -> Vec3:
     """The point of a rod's core that is furthest against a normal, in the cross-section at `centre`.
 
@@ -124,7 +109,6 @@ def on_side(rod: Solid, centre: Vec3, normal: Vec3, gap: Scalar) -> Vec3:
     return point
 
 
-@traced
 def between_boxes(a: Solid, b: Solid, tie: Scalar) -> tuple[Vec3, Scalar]:
     """Of the fifteen separating axes, the one with the widest gap, from b to a, and that gap.
 
@@ -151,7 +135,6 @@ def between_boxes(a: Solid, b: Solid, tie: Scalar) -> tuple[Vec3, Scalar]:
     return b.rotation @ (unit(normal, Z) * _side(offset.dot(normal))), widest
 
 
-@traced
 def box_face(box: Solid, direction: Vec3) -> tuple[Vec3, tuple[tuple[Vec3, Scalar], ...]]:
     """The normal of the face most turned to a direction, and its corners, anticlockwise, each with its number."""
     local = box.rotation.T @ direction
@@ -168,7 +151,6 @@ def box_face(box: Solid, direction: Vec3) -> tuple[Vec3, tuple[tuple[Vec3, Scala
     return box.rotation @ w, corners
 
 
-@traced
 def cylinder_cap(cylinder: Solid, direction: Vec3) -> tuple[Scalar, Vec3, Vec3]:
     """The side (±1) of the cap that is turned to a direction, its normal, and the radius to its furthest point."""
     local = cylinder.rotation.T @ direction

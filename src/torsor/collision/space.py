@@ -1,47 +1,120 @@
-"""The data that collision detection shares with its caller."""
+"""The data of collision detection: what is constant in a scene, what each world has, and the work of one query."""
 
-from torsor.compiler.native import Span, Struct
-from torsor.spatial.native import Mat3, Vec3
+from torsor.compiler.notation import Buffer, Record, Separate, Span, Unmasked
+from torsor.spatial.vectors import Mat3, Vec3
 
 PLANE, SPHERE, CAPSULE, BOX, CYLINDER, HULL = range(6)
 
 
-class Collider(Struct):
-    """A shape in the world. `geometry.geometry_of` sets the first group of fields, and the caller the rest.
-
-    Two colliders make a pair if one of them `moves`, each one's `group` shares a bit with the other's `mask`, and they
-    have different owners. Within one owner they must also be `self_collides`, and of bodies that are neither the same
-    nor parent and child.
-    """
+class Solid(Record):
+    """A convex shape in a pose. It is a core and a skin: a sphere's core is a point and a capsule's a segment."""
 
     kind: int
     radius: float
     half: Vec3  # half the edges of its bounding box in its own axes
-    hull: int
+    hull: int  # where its entries begin in `Hulls.starts`
     size: float  # its least thickness; infinite for a plane
     reach: float  # the radius of a ball about `position` that holds it
-    core: Vec3  # in its own axes, the centre of a ball that it holds
-    core_radius: float
-
     position: Vec3
-    rotation: Mat3  # from its own axes to the world's
-    margin: float  # pairs are found up to the sum of two margins apart
-    moves: bool
-    owner: int
-    body: int
-    parent_body: int
+    rotation: Mat3  # from its own axes to those that it is placed in
+    vertex: int  # of a hull: where the next search for a furthest vertex begins, or NONE
+
+
+class Collider(Record):
+    """A shape of a scene. `broad.may_collide` says which pairs can touch."""
+
+    solid: Solid  # in the world if it is fixed, and otherwise on its carrier
+    inner_ball: Solid  # a sphere well inside it, placed in the shape's own axes
+    inner_radius: float  # of the largest ball about that centre that it holds
+    owner: int  # the body or robot that it belongs to
+    carrier: int  # the rigid frame that moves it
+    parent: int  # in a robot, the nearest carrier above that has shapes
     self_collides: bool
     group: int
     mask: int
+    first_partner: int  # in `Space.partners`
+    end_partner: int
 
 
-class Pair(Struct):
+class Bounds(Record):
+    """A box along the world's axes."""
+
+    low: Vec3
+    high: Vec3
+
+
+class TreeNode(Record):
+    """Nodes are stored depth first, so a subtree of n leaves is 2 n - 1 nodes in a row."""
+
+    bounds: Bounds
+    first: int  # its leaves, in `BoundsTree.leaves`
+    count: int
+
+
+class BoundsTree(Record):
+    boxes: Buffer[Bounds]
+    leaves: Buffer[int]  # indices of the boxes, in the tree's order
+    nodes: Buffer[TreeNode]
+
+
+class Space(Record):
+    """What all worlds of a scene share. The colliders are the planes, the other fixed shapes, and those that move."""
+
+    colliders: Span[Collider]
+    planes: int
+    first_moving: int
+    fixed: BoundsTree  # over the fixed shapes that are not planes
+    is_heap: bool  # whether moving shapes are too many to list their pairs, and find each other in a tree
+    partners: Span[int]  # otherwise, for each moving collider, the earlier moving ones that it may collide with
+    needs_bounds: bool  # whether anything but planes can be met
+
+
+class Placement(Record):
+    """Where a moving collider is in this step."""
+
+    position: Unmasked[Vec3]
+    rotation: Unmasked[Mat3]
+    margin: float  # pairs are found up to the sum of two margins apart; that of a fixed shape is zero
+    bounds: Unmasked[Bounds]  # with the margin
+
+
+class Pair(Record):
+    """Two colliders that are near each other. `a` moves, and is the later one. The rest is where `touch` ended."""
+
+    a: int
+    b: int
+    normal: Vec3  # from b to a; zero if there is none to begin from
+    vertex_a: int
+    vertex_b: int
+
+
+class Indices(Record):
     a: int
     b: int
 
 
-class Point(Struct):
-    """A point of a manifold. The surfaces are at `position + normal * gap / 2` on a, and as far the other way on b."""
+class Heap(Record):
+    """What the search among many moving colliders keeps between steps. It changes its time, and never its result."""
+
+    tree: BoundsTree  # over each collider's bounds with room to move
+    escaped: Buffer[bool]  # whether it left its roomy box in this step
+    escapes: int  # since the tree was built
+    near: Buffer[Indices]  # of the placements whose roomy boxes overlap, in the order of pairs
+    next_near: int  # the first that has not been looked at in this step
+    sorted: Buffer[Indices]
+    places: Buffer[int]
+
+
+class Neighbours(Record):
+    """One world's part of the broad phase."""
+
+    placements: Span[Placement]  # of the moving colliders
+    pairs: Separate[Buffer[Pair]]  # sorted by a, and then by b
+    heap: Separate[Heap]
+
+
+class ManifoldPoint(Record):
+    """The surfaces are at `position + normal * gap / 2` on a, and as far the other way on b."""
 
     position: Vec3
     normal: Vec3  # from b to a
@@ -49,88 +122,59 @@ class Point(Struct):
     feature: int  # the same from step to step while the same corners, edges and faces touch
 
 
-class Bounds(Struct):
-    """A box along the world's axes."""
-
-    low: Vec3
-    high: Vec3
-
-
-class Node(Struct):
-    """Nodes are stored depth first, so a subtree of n leaves is 2 n - 1 nodes in a row."""
-
-    bounds: Bounds
-    first: int  # its leaves, in `Broad.leaves`
-    count: int
-
-
-class Broad(Struct):
-    """What `find_pairs` keeps between calls. It changes how long a call takes, and never what it gives."""
-
-    bounds: Span[Bounds]  # of each collider, with its margin
-    roomy: Span[Bounds]  # the same with room to move
-    escaped: Span[bool]  # whether it left its roomy box in this call
-    escapes: int  # since the tree was built
-    planes: Span[int]
-    leaves: Span[int]  # the other colliders, in the tree's order
-    nodes: Span[Node]
-    near: Span[Pair]  # pairs whose roomy boxes overlap, and all those with a plane
-    sorted: Span[Pair]
-    places: Span[int]
-
-
-class HullVertex(Struct):
+class HullVertex(Record):
     position: Vec3
-    first: int  # its links
+    first: int  # its edges
     end: int
 
 
-class HullLink(Struct):
+class HullEdge(Record):
     """An edge that leaves a vertex."""
 
     vertex: int  # where it ends
+    position: Vec3  # of that vertex, so that a search reads one run of memory
     face: int  # on its left
 
 
-class HullFace(Struct):
+class HullFace(Record):
     normal: Vec3
     offset: float
     first: int  # its corners, anticlockwise from outside
     end: int
 
 
-class Hulls(Struct):
+class Hulls(Record):
     """All hulls, each in its own axes. Indices count from the start of these spans."""
 
     vertices: Span[HullVertex]
-    links: Span[HullLink]
+    edges: Span[HullEdge]
     faces: Span[HullFace]
     corners: Span[int]  # vertices
-    starts: Span[int]  # from `Collider.hull` on: the furthest vertex in each of a grid of directions
+    starts: Span[int]  # from `Solid.hull` on: the side of a cube map, then the furthest vertex for each of its cells
 
 
-class Corner(Struct):
+class Corner(Record):
     position: Vec3
     feature: int
     edge: int  # the feature of the edge to the next corner
 
 
-class Outline(Struct):
+class Outline(Record):
     """The part of a shape that faces the other: a segment, or a polygon in the plane normal · x = offset."""
 
-    corners: Span[Corner]
+    corners: Buffer[Corner]
     normal: Vec3
     offset: float
 
 
-class Difference(Struct):
+class Difference(Record):
     """A point of the Minkowski difference a - b, and the point of a that gave it."""
 
     position: Vec3
     on_a: Vec3
 
 
-class Facet(Struct):
+class Facet(Record):
     """A triangle of differences, anticlockwise from outside."""
 
     i: int
@@ -140,15 +184,12 @@ class Facet(Struct):
     offset: float
 
 
-class Query(Struct):
-    """The work of one `touch`, in the world's axes with the origin at a.
-
-    A shape is a core and a skin: a sphere's core is a point and a capsule's a segment; the others have no skin.
-    """
+class Query(Record):
+    """The work of one `touch`, in the world's axes with the origin at a."""
 
     hulls: Hulls
-    a: Collider  # a sphere if there is one, else the smaller shape
-    b: Collider
+    a: Solid  # a sphere if there is one, else the smaller shape
+    b: Solid
     margin: float
     size: float  # the smaller of the two: the unit of all tolerances
 
@@ -156,23 +197,11 @@ class Query(Struct):
     gap: float  # between the surfaces, along it
     witness: Vec3  # the point of a's core that is nearest to b, or deepest in it
     least: float  # the least gap of the points offered, within the margin or not
-    candidates: Span[Point]
+    points: Buffer[ManifoldPoint]  # those within the margin
 
     outline_a: Outline
     outline_b: Outline
-    clipped: Span[Corner]
-    differences: Span[Difference]
-    facets: Span[Facet]
-    horizon: Span[Pair]
-
-
-class Space(Struct):
-    colliders: Span[Collider]
-    pairs: Span[Pair]  # from `find_pairs`: a < b, sorted by a and then b
-
-    a: Collider  # for `touch`: copies, which the caller may have moved
-    b: Collider
-    points: Span[Point]  # from `touch`: at most four, none further apart than the two margins
-
-    broad: Broad
-    query: Query
+    clipped: Buffer[Corner]
+    differences: Buffer[Difference]
+    facets: Buffer[Facet]
+    horizon: Buffer[Indices]  # edges between differences

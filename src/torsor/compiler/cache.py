@@ -1,4 +1,4 @@
-"""Compiled code on disk. The cache only ever saves time: whatever is wrong with it, the code is compiled again.
+"""Compiled code and hulls on disk. The cache only ever saves time: whatever is wrong with it, they are made again.
 
 A file is the SHA-256 of its key and contents, then the contents. It is written atomically, so processes can share
 the folder.
@@ -7,8 +7,13 @@ the folder.
 import contextlib
 import functools
 import hashlib
+import io
 import os
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from torsor.core.errors import FileError
 from torsor.core.files import atomic_write, read_bytes
@@ -76,6 +81,21 @@ def write(name: str, contents: bytes) -> None:
             file.write(checksum + contents)
         if checksum[0] % _PRUNE_EVERY == 0:
             prune(MOST_BYTES)
+
+
+def arrays(inputs: Iterable[object], compute: Callable[[], Iterable[Any]]) -> list[Any]:
+    """The arrays that `compute` gives, which the inputs determine: bytes, arrays, and other things by their `repr`."""
+    parts = (each.tobytes() if isinstance(each, np.ndarray) else each for each in inputs)
+    name = key(*(hashlib.sha256(part).hexdigest() if isinstance(part, bytes) else part for part in parts))
+    if (stored := read(name)) is None:
+        file = io.BytesIO()
+        for array in compute():
+            np.save(file, array, allow_pickle=False)
+        write(name, stored := file.getvalue())
+    file, found = io.BytesIO(stored), []
+    while file.tell() < len(stored):
+        found.append(np.load(file, allow_pickle=False))
+    return found
 
 
 def prune(most_bytes: int) -> None:

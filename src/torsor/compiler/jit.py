@@ -61,7 +61,8 @@ def _llvm() -> Any:
     binding.initialize_native_target()
     binding.initialize_native_asmprinter()
     binding.initialize_native_asmparser()
-    binding.add_symbol("torsor_reallocate", ctypes.cast(ctypes.pythonapi.PyMem_RawRealloc, ctypes.c_void_p).value)
+    for name, function in (("torsor_allocate", "PyMem_RawCalloc"), ("torsor_free", "PyMem_RawFree")):
+        binding.add_symbol(name, ctypes.cast(getattr(ctypes.pythonapi, function), ctypes.c_void_p).value)
     return binding
 
 
@@ -76,26 +77,41 @@ def host() -> Target:
         return Target(llvm.get_process_triple(), llvm.get_host_cpu_name(), features, tuple(llvm.llvm_version_info))
 
 
+def _has_small_model(target: Target) -> bool:
+    """The small code model reaches constants with one instruction, where the large one takes two. It needs a loader
+    that makes stubs for calls into distant libraries, which LLVM's does for x86-64 Linux, but not for macOS.
+    """
+    return target.triple.startswith("x86_64") and "-linux" in target.triple
+
+
 def machine(target: Target) -> Any:
     """LLVM's code generator for a target, which need not be the host."""
-    # The small code model reaches constants with one instruction, where the large one takes two. It needs a loader
-    # that makes stubs for calls into distant libraries, which LLVM's does for x86-64 Linux, but not for macOS.
-    small = target.triple.startswith("x86_64") and "-linux" in target.triple
-    model = {"reloc": "pic", "codemodel": "small"} if small else {"codemodel": "large"}
+    model = {"reloc": "pic", "codemodel": "small"} if _has_small_model(target) else {"codemodel": "large"}
     # LLVM's loader overflows on Windows' own object format, COFF, and takes ELF there too.
     kind = _llvm().Target.from_triple(target.triple + ("-elf" if target.windows else ""))
     return kind.create_target_machine(cpu=target.cpu, features=target.features, opt=2, jit=True, **model)
 
 
-def object_code(ir: str, target: Target) -> bytes:
-    """Only code generation runs: the program is already simplified, and LLVM's IR passes would gain nothing."""
+def object_code(ir: str, target: Target, *, optimise: bool = False) -> bytes:
+    """A straight program is already simplified, and LLVM's IR passes would gain nothing. Procedures need them."""
     with lock:
         emitter = machine(target)
+        if _has_small_model(target):  # the loader reserves no room for its stubs' table, but rounds this to a page
+            ir += "\n@room_for_stubs = global i64 1"
         with _llvm().create_context() as context, _llvm().parse_assembly(ir, context) as module:
             module.triple = emitter.triple
             module.data_layout = str(emitter.target_data)
             module.verify()
+            if optimise:
+                _optimise(module, emitter)
             return bytes(emitter.emit_object(module))
+
+
+def _optimise(module: Any, emitter: Any) -> None:
+    tuning = _llvm().create_pipeline_tuning_options(speed_level=1)
+    tuning.slp_vectorization = tuning.loop_vectorization = tuning.loop_unrolling = False  # the loops are short
+    builder = _llvm().create_pass_builder(emitter, tuning)
+    builder.getModulePassManager().run(module, builder)
 
 
 class Library:
@@ -105,7 +121,9 @@ class Library:
         with lock:
             llvm = _llvm()
             self._code = code  # LLVM reads it in place
-            self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine(host()))
+            # The small code model needs code and constants within 2 GB. Only llvmlite's memory manager sees to that.
+            together = _has_small_model(host()) or None
+            self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine(host()), use_lmm=together)
             self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
             self._engine.finalize_object()
             if table := self.address("python_api"):

@@ -15,6 +15,8 @@ from torsor.compiler.graph import Check, OverBudget
 from torsor.compiler.interpreter import interpret
 from torsor.compiler.llvm import module_text
 from torsor.compiler.llvm.batch import STATUS_LIMIT, scratch_size
+from torsor.compiler.llvm.body import body_function
+from torsor.compiler.llvm.text import Module
 from torsor.compiler.llvm.transpose import SHORT_ROW
 from torsor.compiler.program import Function, Program, trace
 from torsor.compiler.threads import get_threads, map_tasks
@@ -42,6 +44,12 @@ class Code:
     rows: Callable[..., int]
 
 
+def _bare_body(program: Program, lanes: int) -> str:
+    module = Module(jit.host())
+    body_function(module, program, lanes, watchful=False)
+    return module.text()
+
+
 class Kernel:
     """`kernel.call(*inputs, out)` evaluates the function on every row of its broadcast inputs.
 
@@ -56,6 +64,7 @@ class Kernel:
         self._budget = budget
         self._entries = function.entries
         self._code: dict[int, Code | None] = {}
+        self._bodies: dict[int, jit.Library | None] = {}
 
     def program(self) -> Program:
         return trace(self.function, fuse=jit.host().fuses, budget=self._budget)
@@ -68,11 +77,18 @@ class Kernel:
                     self._code[lanes] = self._load(lanes)
         return self._code[lanes]
 
-    @functools.cached_property
-    def address(self) -> int:
-        """Of a C function for one row, which takes a pointer for each port and returns 0 unless it failed."""
-        code = self.code(1)
-        return code.library.address("body") if code else ctypes.cast(self._callback, ctypes.c_void_p).value or 0
+    def address(self, lanes: int) -> int | None:
+        """Of a C function for `call_kernel`, which takes a pointer for each port and gives the program's status.
+
+        Each entry of a port holds a real for each lane. Past the budget there is only a slow one for a single lane.
+        """
+        with jit.lock:
+            if lanes not in self._bodies:
+                stored = self._cached_or_compiled(lanes, _bare_body)
+                self._bodies[lanes] = jit.Library(stored[8:]) if stored else None
+        if library := self._bodies[lanes]:
+            return library.address("body")
+        return ctypes.cast(self._callback, ctypes.c_void_p).value if lanes == 1 else None
 
     @functools.cached_property
     def _callback(self) -> Any:
@@ -90,7 +106,7 @@ class Kernel:
         return ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.POINTER(ctypes.c_double)] * len(shapes))(run)
 
     def _load(self, lanes: int) -> Code | None:
-        stored = self._cached_or_compiled(lanes)
+        stored = self._cached_or_compiled(lanes, self._with_entries)
         if not stored:
             return None
         library = jit.Library(stored[8:])
@@ -98,18 +114,20 @@ class Kernel:
         rows = python_api.builtin(library.address("rows_entry"), None, library)
         return Code(library, lanes, int.from_bytes(stored[:8]), rows)
 
-    def _cached_or_compiled(self, lanes: int) -> bytes:
+    def _with_entries(self, program: Program, lanes: int) -> str:
+        return module_text(program, lanes, jit.host(), 2 * _WORK_PER_THREAD // self._work(program.operations))
+
+    def _cached_or_compiled(self, lanes: int, write: Callable[[Program, int], str]) -> bytes:
         """The number of operations, then the object code; nothing for a function past the budget."""
         program = functools.cache(self._program_within_budget)
         identity = self._identity or program()
         ports = (self.function.inputs, self.function.outputs, self.function.exact)
-        name = cache.key(identity, ports, self._budget, lanes, jit.host(), python_api.FIELDS)
+        name = cache.key(identity, ports, self._budget, lanes, write.__name__, jit.host(), python_api.FIELDS)
         stored = cache.read(name)
         if stored is None:
             stored = b""
             if traced := program():
-                ir = module_text(traced, lanes, jit.host(), 2 * _WORK_PER_THREAD // self._work(traced.operations))
-                stored = traced.operations.to_bytes(8) + jit.object_code(ir, jit.host())
+                stored = traced.operations.to_bytes(8) + jit.object_code(write(traced, lanes), jit.host())
             cache.write(name, stored)
         return stored
 

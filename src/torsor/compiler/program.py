@@ -5,9 +5,8 @@ Multiply-adds are fused here and not by LLVM, so a row gives the same bits alone
 
 from __future__ import annotations
 
-import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,7 +21,7 @@ Ports = Mapping[str, Shape]
 TRIGONOMETRIC = ("sin", "cos")
 
 # Nodes. A product is held back for the sum that uses it, and until then both its factors need registers.
-_LONGEST_WAIT = 64
+LONGEST_WAIT = 64
 
 
 @dataclass(frozen=True)
@@ -97,13 +96,6 @@ def trace(function: Function, *, fuse: bool = True, budget: float = math.inf) ->
     return lower(graph, outputs, shapes, tuple(function.outputs.values()), fuse and not function.exact)
 
 
-def trace_entries(body: Callable[[Iterator[Scalar]], list[Scalar]], *, fuse: bool) -> Program:
-    """The same for a function that draws as many inputs as it needs, and returns a flat list."""
-    graph, drawn = Graph(), itertools.count()
-    output = [graph.ref(value) for value in body(graph.input(0, entry) for entry in drawn)]
-    return lower(graph, [output], ((next(drawn),),), ((len(output),),), fuse)
-
-
 def lower(
     graph: Graph, outputs: list[list[Ref]], shapes: tuple[Shape, ...], output_shapes: tuple[Shape, ...], fuse: bool
 ) -> Program:
@@ -112,11 +104,11 @@ def lower(
     uses = count_uses(graph.nodes, [status, *(ref for output in outputs for ref in output)])
     order = _schedule(graph.nodes, uses, position)
     last_use = {ref >> 1: place for place, index in enumerate(order) for ref in operands_of(graph.nodes[index])}
-    lowering = _Lowering(graph.nodes, fuse)
+    fusion = Fusion(graph.nodes, fuse)
     for place, index in enumerate(order):
-        lowering.emit(index, may_wait=uses[index] == 1 and last_use.get(index, math.inf) - place < _LONGEST_WAIT)
-    lowered = [[lowering.ref(ref) for ref in output] for output in outputs]
-    return Program(lowering.nodes, shapes, output_shapes, lowered, lowering.ref(status), graph.checks)
+        fusion.emit(index, may_wait=uses[index] == 1 and last_use.get(index, math.inf) - place < LONGEST_WAIT)
+    lowered = [[fusion.ref(ref) for ref in output] for output in outputs]
+    return Program(fusion.nodes, shapes, output_shapes, lowered, fusion.ref(status), graph.checks)
 
 
 def _status(graph: Graph, position: list[float]) -> Ref:
@@ -171,7 +163,7 @@ def _schedule(nodes: list[Node], uses: list[int], position: list[float]) -> list
     return sorted(live, key=lambda index: (stage[index], position[index]))
 
 
-class _Lowering:
+class Fusion:
     """Copies nodes to a new list, turning each sum of products that are used nowhere else into multiply-adds."""
 
     _LONGEST_CHAIN = 12  # products in one chain; longer ones only add latency

@@ -1,5 +1,4 @@
-"""Impact laws, and the solver for the impulses of one island.
+"""The laws of one impact, and `collide`, which offers them on arrays.
 
-Vectors of a contact are in its own frame: x along the normal, y and z along the surface. u is the relative velocity,
-λ or J the impulse, and K the matrix with Δu = K λ.
+An impulse or a velocity at a contact is in the contact's own frame: x is the normal, and y and z are the tangents.
 """

@@ -8,14 +8,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from torsor.compiler.ir.layout import Format, single_dtype
 from torsor.compiler.kernel import Kernel
-from torsor.compiler.native import Span, Struct, Unit, allocate, dtype_of, load_units, native
+from torsor.compiler.memory import Memory
+from torsor.compiler.notation import Record, Shared, Span, procedure
 from torsor.compiler.program import Function
 from torsor.compiler.scalar import Scalar, maximum, require
+from torsor.compiler.unit import Unit
 from torsor.contact.impact_laws import closed_form_impulse, contact_frame, coulomb_impulse, rigid_response
 from torsor.core.arrays import Array, as_finite, broadcast_batches
 from torsor.core.errors import TorsorError, unknown_name
-from torsor.spatial.native import ZERO, Mat3, Quaternion, Vec3
+from torsor.spatial.rotations import Quaternion
+from torsor.spatial.vectors import ZERO, Mat3, Vec3
 
 LAWS = ("coulomb", "closed_form")
 _FIELDS = {
@@ -59,7 +63,7 @@ class Impact(NamedTuple):
     b: RigidBody | None
 
 
-class Strike(Struct):
+class Strike(Record):
     K: Mat3
     u: Vec3
     frame: Mat3
@@ -67,23 +71,21 @@ class Strike(Struct):
     friction: float
 
 
-class Strikes(Struct):
+class Strikes(Record):
     items: Span[Strike]
     impulses: Span[Vec3]
     closed_form: bool
 
 
-@native
-def resolve_strikes(strikes: Strikes) -> int:
-    strikes.impulses.resize(len(strikes.items))
-    for index in range(len(strikes.items)):
-        strike, impulse = strikes.items[index], ZERO
+@procedure
+def resolve_strikes(strikes: Shared[Strikes]) -> None:
+    for index, strike in enumerate(strikes.items):
+        impulse = ZERO
         if strike.u.x < 0 and strikes.closed_form:
             impulse = closed_form_impulse(strike.K, strike.u, strike.restitution, strike.friction)
         elif strike.u.x < 0:
             impulse = coulomb_impulse(strike.K, strike.u, strike.restitution, strike.friction)
         strikes.impulses[index] = strike.frame.T @ impulse
-    return 0
 
 
 _UNIT = Unit(resolve_strikes)
@@ -125,7 +127,7 @@ def _struck(point: list[Scalar], impulse: list[Scalar], *fields: Any) -> tuple[V
 def _strike_kernel(names: str) -> Kernel:
     inputs = {"point": (3,), "normal": (3,), "restitution": (), "friction": ()}
     inputs |= {f"{name}.{field}": item for name in names for field, item in _FIELDS.items()}
-    return Kernel(Function(_strike, inputs, {"the impulse": (dtype_of(Strike).itemsize // 8,)}), ("strike", names))
+    return Kernel(Function(_strike, inputs, {"the impulse": (single_dtype(Strike).itemsize // 8,)}), ("strike", names))
 
 
 _STRUCK = Kernel(
@@ -164,9 +166,9 @@ def collide(
         raise unknown_name("law", law, LAWS)
     fields = _fields(a) + ([] if b is None else _fields(b))
     table = _strike_kernel("a" if b is None else "ab").call(point, normal, restitution, friction, *fields, None)
-    strikes = allocate(Strikes)
-    strikes.items, strikes.closed_form = table.reshape(-1).view(dtype_of(Strike)), law == "closed_form"
-    load_units(_UNIT, notice="torsor: compiling the impact laws. This happens once, and takes a few seconds.")
-    _UNIT.run(resolve_strikes, strikes)
-    impulse = np.array(strikes.impulses).reshape(*table.shape[:-1], 3)
+    strikes = Memory(Strikes, single=True)
+    strikes.attach("items", table.reshape(-1).view(single_dtype(Strike)))
+    impulse, strikes["closed_form"] = np.empty((*table.shape[:-1], 3)), law == "closed_form"
+    strikes.attach("impulses", impulse.reshape(-1, 3))
+    _UNIT.build(Format()).run(resolve_strikes, strikes)
     return Impact(impulse, _after(a, point, impulse), None if b is None else _after(b, point, -impulse))

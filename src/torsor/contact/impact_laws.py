@@ -1,8 +1,8 @@
 """The impulse of one impact, from K and the relative velocity u before it, which approaches (uₓ < 0)."""
 
-from torsor.compiler.native import native, traced
+from torsor.compiler.notation import procedure
 from torsor.compiler.scalar import Scalar, Truth, maximum, sqrt, where
-from torsor.spatial.native import Mat3, Vec3
+from torsor.spatial.vectors import Mat3, Vec3
 
 _BISECTIONS = 52
 _SCAN = 16  # values of e tried from the top, since the energy need not rise steadily with e
@@ -10,7 +10,6 @@ _ENERGY_ROUNDING = 1e-14  # of J · u
 _LEAST_DRAG = 1e-14  # keeps the sticking solution finite where a mechanism cannot move the point along the surface
 
 
-@traced
 def contact_frame(normal: Vec3) -> Mat3:
     """Rows: the unit normal, and two tangents. They mirror x and y in the plane that takes z to ±normal."""
     sign = where(normal.z < 0, -1, 1)
@@ -19,18 +18,15 @@ def contact_frame(normal: Vec3) -> Mat3:
     return Mat3((normal, first, normal.cross(first)))
 
 
-@traced
 def rigid_response(inverse_mass: Scalar, inverse_inertia: Mat3, lever: Vec3) -> Mat3:
     """One body's part of K, in the axes of its arguments: 1/m - [r] I⁻¹ [r]."""
     return Mat3.diagonal(inverse_mass, inverse_mass, inverse_mass) - lever.skew() @ inverse_inertia @ lever.skew()
 
 
-@traced
 def tangential_size(vector: Vec3) -> Scalar:
     return sqrt(vector.y * vector.y + vector.z * vector.z)
 
 
-@traced
 def closed_form_impulse(K: Mat3, u: Vec3, e: Scalar, mu: Scalar) -> Vec3:
     """The law of graphics courses. It is right only where K is a multiple of the identity."""
     slip = tangential_size(u)
@@ -38,7 +34,6 @@ def closed_form_impulse(K: Mat3, u: Vec3, e: Scalar, mu: Scalar) -> Vec3:
     return K.inverse() @ (Vec3(-e * u.x, s * u.y, s * u.z) - u)
 
 
-@traced
 def _dragged(K: Mat3, b: Vec3, mu: Scalar, share: Scalar) -> tuple[Vec3, Truth]:
     """The impulse with K J = b - σ Jₜ, which leaves the slip -σ Jₜ, and whether it is inside the cone.
 
@@ -55,8 +50,7 @@ def _dragged(K: Mat3, b: Vec3, mu: Scalar, share: Scalar) -> tuple[Vec3, Truth]:
     return Vec3(x, y, z), (x > 0) & (y * y + z * z <= mu * mu * x * x)
 
 
-@traced
-def on_cone(K: Mat3, b: Vec3, mu: Scalar, near: Vec3) -> Vec3:
+def _on_cone(K: Mat3, b: Vec3, mu: Scalar, near: Vec3) -> Vec3:
     """The impulse on the cone with the tangential direction of `near`, that changes uₓ by exactly bₓ."""
     slip = tangential_size(near)
     scale = mu / where(slip > 0, slip, 1)
@@ -64,7 +58,7 @@ def on_cone(K: Mat3, b: Vec3, mu: Scalar, near: Vec3) -> Vec3:
     return Vec3(*edge * (b.x / (K @ edge).x))
 
 
-@native
+@procedure
 def _with_restitution(K: Mat3, u: Vec3, e: float, mu: float) -> Vec3:
     """It sticks if it can. If not, the impulse is outside the cone at σ = 0 and inside at σ = ∞: bisect."""
     b = Vec3(-(1 + e) * u.x, -u.y, -u.z)
@@ -76,15 +70,14 @@ def _with_restitution(K: Mat3, u: Vec3, e: float, mu: float) -> Vec3:
         middle = (low + high) / 2
         impulse, inside = _dragged(K, b, mu, middle)
         low, high = (low, middle) if inside else (middle, high)
-    return on_cone(K, b, mu, impulse)
+    return _on_cone(K, b, mu, impulse)
 
 
-@traced
 def _adds_energy(K: Mat3, u: Vec3, impulse: Vec3) -> Truth:
     return impulse.dot(u + K @ impulse / 2) > _ENERGY_ROUNDING * abs(impulse.dot(u))
 
 
-@native
+@procedure
 def coulomb_impulse(K: Mat3, u: Vec3, e: float, mu: float) -> Vec3:
     """Newton's restitution and Coulomb's cone. Where they would add energy, e is the largest that does not."""
     impulse = _with_restitution(K, u, e, mu)

@@ -1,6 +1,6 @@
 """M = Lᵀ D L, eliminating from the leaves to the root. Then L is as sparse as M, but for what mimic joints couple."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 
 from torsor.compiler.scalar import Scalar, is_zero, sqrt
 from torsor.dynamics.crba import mass_matrix
@@ -20,9 +20,10 @@ class Elimination:
         M = [list(row) for row in M]
         self.order = list(order)
         self.L: dict[int, dict[int, Scalar]] = {}
+        self.D: dict[int, Scalar] = {}
         self.D_inverse: dict[int, Scalar] = {}
         for place, k in reversed(list(enumerate(self.order))):
-            self.D_inverse[k] = invert(k, M[k][k])
+            self.D[k], self.D_inverse[k] = M[k][k], invert(k, M[k][k])
             coupled = [j for j in self.order[:place] if not is_zero(M[k][j])]
             self.L[k] = {j: M[k][j] * self.D_inverse[k] for j in coupled}
             for count, i in enumerate(coupled, start=1):
@@ -67,26 +68,38 @@ class Factor(Elimination):
 
 
 class Whitening:
-    """U, with Uᵀ U = M⁻¹. In its coordinates M is the identity, and a Jacobian stays sparse."""
+    """C = √D L, with Cᵀ C = M. In the coordinates z = C v, the mass matrix is the identity."""
 
     def __init__(self, factor: Elimination) -> None:
-        self._factor, self._roots = factor, {k: sqrt(inverse) for k, inverse in factor.D_inverse.items()}
+        self._factor = factor
+        self._inverse_roots = {k: sqrt(inverse) for k, inverse in factor.D_inverse.items()}
+        self._roots = {k: root * factor.D[k] for k, root in self._inverse_roots.items()}
+
+    def entry(self, k: int, j: int) -> Scalar:
+        """Of C, below its diagonal."""
+        return self._roots[k] * self._factor.L[k].get(j, 0)
+
+    def inverse_block(self, entries: Sequence[int]) -> Matrix:
+        """The inverse of C's diagonal block over entries that follow each other in the order of elimination."""
+        L, inverse = self._factor.L, zeros(len(entries), len(entries))
+        for i, k in enumerate(entries):
+            inverse[i][i] = self._inverse_roots[k]
+            for j in range(i):
+                inverse[i][j] = -sum(L[k].get(entries[m], 0) * inverse[m][j] for m in range(j, i))
+        return inverse
+
+    def of_velocity(self, v: Vector) -> list[Scalar]:
+        """C v."""
+        rows = (self._factor.L[k].items() for k in range(len(v)))
+        return [self._roots[k] * (v[k] + sum(L_kj * v[j] for j, L_kj in row)) for k, row in enumerate(rows)]
 
     def of_force(self, force: Vector) -> list[Scalar]:
-        """U f."""
-        return [entry * self._roots[k] for k, entry in enumerate(self._factor.eliminated(force))]
+        """C⁻ᵀ f."""
+        return [entry * self._inverse_roots[k] for k, entry in enumerate(self._factor.eliminated(force))]
 
     def velocity(self, z: Vector) -> list[Scalar]:
-        """Uᵀ z."""
-        return self._factor.substituted(z, self._roots)
-
-    def reach(self, entries: Iterable[int]) -> list[int]:
-        """Where U f is not zero by structure, if f has only these entries."""
-        reached = set(entries)
-        for k in reversed(self._factor.order):
-            if k in reached:
-                reached.update(self._factor.L[k])
-        return sorted(reached)
+        """C⁻¹ z."""
+        return self._factor.substituted(z, self._inverse_roots)
 
 
 def factor_at(tree: Tree, q: Vector) -> Factor:

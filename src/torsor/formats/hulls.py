@@ -18,9 +18,14 @@ def hull_of(points: Array) -> Triangles:
     """A closed surface with its triangles outward, around points that are not all in one place."""
     from scipy.spatial import ConvexHull
 
-    points = _thickened(np.unique(points, axis=0))
+    points = points[np.lexsort(points.T[::-1])]
+    points = _thickened(points[np.append(True, np.diff(points, axis=0).any(axis=1))])
     hull = ConvexHull((points - points.mean(axis=0)) / np.ptp(points, axis=0).max())
-    faces = _turned_alike(hull.simplices.tolist(), hull.neighbors.tolist())
+    a, b, c = hull.points[hull.simplices.T]
+    is_outward = np.sum(np.cross(b - a, c - a) * hull.equations[:, :3], axis=1, keepdims=True) > 0
+    faces = np.where(is_outward, hull.simplices, hull.simplices[:, ::-1]).astype(np.int64)
+    if len(np.unique(faces * len(points) + np.roll(faces, 1, axis=1))) < faces.size:  # an edge is walked twice one way
+        faces = _turned_alike(faces.tolist(), hull.neighbors.tolist())
     if np.linalg.det(hull.points[faces]).sum() < 0:
         faces = faces[:, ::-1]
     used, indices = np.unique(faces, return_inverse=True)
@@ -67,4 +72,6 @@ def deepest_hollow(surface: Triangles, hull: Triangles) -> float:
     sound = areas > _LEAST_THICKNESS**2 * areas.max()
     normals = normals[sound] / areas[sound, None]
     heights = (normals * a[sound]).sum(axis=1)
-    return max(float((heights - normals @ middle).min()) for middle in middles)
+    return max(
+        float((heights - some @ normals.T).min(axis=1).max()) for some in np.array_split(middles, min(len(middles), 16))
+    )

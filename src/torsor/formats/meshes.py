@@ -3,9 +3,11 @@
 import functools
 import os
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from torsor.compiler import cache
 from torsor.core.errors import FileError, warn
 from torsor.core.files import path_text, read_bytes
 from torsor.formats.hulls import Triangles, deepest_hollow, hull_of
@@ -17,6 +19,7 @@ from torsor.model.shapes import Mesh, Triple
 # Of the mesh's size. A shallower hollow is taken for the facets of a curved surface, and gives no warning.
 _DEEPEST_QUIET_HOLLOW = 0.01
 _HULLS_KEPT = 1024
+_WITH_OTHER_FILES = (".gltf", ".glb")  # their vertices can lie in those, so their own bytes do not settle the hull
 _LARGEST = 1e50  # m. Beyond it, volumes and inertias overflow.
 
 
@@ -64,19 +67,27 @@ class _Hull:
 
 @functools.lru_cache(maxsize=_HULLS_KEPT)
 def _hull(path: str, _identity: tuple[int, ...], scale: Triple) -> _Hull:
-    surface = _read(path, scale)
-    size = np.ptp(surface[0], axis=0).max()
-    if size < 1 / _LARGEST:
-        raise FileError(f"the mesh {path} has no size: its vertices are all in one place; export it again")
-    hull = hull_of(surface[0])
-    for array in hull:
+    inputs = ("hull", _ending(path), read_bytes(path), scale)
+    is_whole = _ending(path) not in _WITH_OTHER_FILES
+    measure = functools.partial(_measured_hull, path, scale)
+    vertices, faces, depth, size = cache.arrays(inputs, measure) if is_whole else measure()
+    for array in (hull := (vertices, faces)):
         array.flags.writeable = False
-    depth = deepest_hollow(surface, hull)
     warning = (
         f"the mesh {path} is concave and collides as its convex hull, which fills hollows {depth:.2g} m deep; "
         "to keep them, split it into convex parts"
     )
     return _Hull(hull, warning if depth > _DEEPEST_QUIET_HOLLOW * size else None)
+
+
+def _measured_hull(path: str, scale: Triple) -> tuple[Any, ...]:
+    """Its vertices and faces, the depth of the deepest hollow that it fills, and its longest extent."""
+    surface = _read(path, scale)
+    size = np.ptp(surface[0], axis=0).max()
+    if size < 1 / _LARGEST:
+        raise FileError(f"the mesh {path} has no size: its vertices are all in one place; export it again")
+    hull = hull_of(surface[0])
+    return *hull, deepest_hollow(surface, hull), size
 
 
 def _checked_path(mesh: Mesh) -> str:

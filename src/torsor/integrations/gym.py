@@ -13,11 +13,11 @@ from torsor.core.errors import TorsorError, listing, unknown_name
 from torsor.core.limits import checked_count
 from torsor.model import Model
 from torsor.simulation.rollouts.fleet import Fleet
-from torsor.simulation.rollouts.stage import Stage
 from torsor.simulation.rollouts.variations import Variations
 from torsor.simulation.scene import Scene
 from torsor.simulation.simulation import as_scene
-from torsor.simulation.worlds import Flags
+from torsor.simulation.worlds.stage import Stage
+from torsor.simulation.worlds.start import Flags
 
 try:
     import gymnasium
@@ -77,7 +77,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
 
         self._stage = stage = Stage.of(self.scene)
         self.path, self._reporters = stage.path, stage.reporters(contact_forces)
-        self._fleet = Fleet(stage, num_envs, randomize is not None, self._reporters)
+        self._fleet = Fleet(stage, num_envs, self._reporters)
         self._fleet.reset(np.arange(num_envs), {})
         self._generators: list[np.random.Generator | None] = [None] * num_envs
         self._ages, self._ended, self._started = np.zeros(num_envs, int), np.zeros(num_envs, bool), False

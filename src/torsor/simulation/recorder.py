@@ -1,4 +1,4 @@
-"""From the engine's tape to a recording."""
+"""From the step's tape to a recording."""
 
 import functools
 from collections.abc import Iterator, Mapping
@@ -11,11 +11,9 @@ from torsor.drawing.film import Film, Touches
 from torsor.drawing.poses import single
 from torsor.dynamics.functions import center_of_mass, kinetic_energy
 from torsor.simulation.appearance import appearance_of
-from torsor.simulation.engine.output import record
-from torsor.simulation.engine.step import ENGINE
-from torsor.simulation.population import Population
 from torsor.simulation.recording import Recording
 from torsor.simulation.setup import RobotSetup, Setup
+from torsor.simulation.worlds.single import SingleWorld
 from torsor.spatial import quaternion_rotate
 
 _HEAD = 3  # columns: the energy, the residual, and the number of contacts
@@ -25,42 +23,44 @@ _BODY_COLUMNS = {"position": _XYZ, "orientation": (*_XYZ, "w"), "velocity": _XYZ
 
 
 class Recorder:
-    """Its table has the layout that `engine.output.record` writes. A recording's arrays are views of it."""
+    """Its table has the layout of a `Tape`'s rows. A recording's arrays are views of it."""
 
-    def __init__(self, population: Population, steps: int, every: int) -> None:
-        self._population, self._every = population, every
+    def __init__(self, world: SingleWorld, steps: int, every: int) -> None:
+        self._world, self._every, stage = world, every, world.stage
+        self._reporters = [body.name for body in stage.setup.bodies] + (
+            stage.setup.link_names if stage.colliders.held else []
+        )
         self._columns = dict(self._recorded())
         shape = (steps // every + 1, _HEAD + sum(map(len, self._columns.values())))
-        fixed = len(population.setup.bodies) - len(population.bodies)
+        fixed = len(stage.setup.bodies) - len(stage.bodies)
         size = 8 * shape[0] * (shape[1] + fixed * sum(map(len, _BODY_COLUMNS.values())))
-        size += _CONTACT_BYTES * shape[0] * len(population.world.actors) * bool(population.shapes)
+        size += _CONTACT_BYTES * shape[0] * (len(stage.bodies) + len(stage.robots)) * bool(stage.colliders.held)
         require_memory("the recording", size, "raise record_every, or shorten the duration")
         self._table = np.empty(shape)
         self._touches: dict[int, Array] = {0: single(np.zeros((0, 6)))}  # by the row that each piece ends before
-        population.world.record_every = every
-        ENGINE.run(record, population.world)
+        world.start_recording(self._reporters, every)
 
     def _recorded(self) -> Iterator[tuple[str, tuple[str, ...]]]:
-        yield from ((f"{name}/contact_force", _XYZ) for name in self._population.reporters)
-        for robot in self._population.setup.robots:
+        yield from ((f"{name}/contact_force", _XYZ) for name in self._reporters)
+        for robot in self._world.stage.setup.robots:
             for key, space in (("q", "q"), ("v", "v"), ("tau", "v")):
                 yield f"{robot.name}/{key}", tuple(robot.model._labels(space))
-        for body in self._population.bodies:
+        for body in self._world.stage.bodies:
             yield from ((f"{body.name}/{key}", columns) for key, columns in _BODY_COLUMNS.items())
 
     def drain(self) -> int:
         """Take the tape's rows, and give how many there are by now. Ctrl-C at any point of this loses nothing."""
-        world = self._population.world
-        rows, stop = world.tape.reshape(-1, self._table.shape[1]), world.steps // self._every + 1
+        world = self._world
+        rows, stop = world.tape("rows").reshape(-1, self._table.shape[1]), world.steps // self._every + 1
         self._table[stop - len(rows) : stop] = rows
-        world.tape = ()
-        if len(world.touches):
-            self._touches[stop] = single(world.touches.reshape(-1, 6))
-            world.touches = ()
+        world.clear_tape("rows")
+        if len(touches := world.tape("touches")):
+            self._touches[stop] = single(touches.reshape(-1, 6))
+            world.clear_tape("touches")
         return int(stop)
 
     def finish(self, interrupted: bool) -> Recording:
-        setup, table = self._population.setup, self._table[: self.drain()]
+        setup, table = self._world.stage.setup, self._table[: self.drain()]
         edges = np.cumsum([_HEAD, *map(len, self._columns.values())]).tolist()
         series = {key: table[:, start:stop] for key, start, stop in zip(self._columns, edges, edges[1:], strict=False)}
         columns, energy = dict(self._columns), table[:, 0].copy()

@@ -51,7 +51,7 @@ def simulate(
         simulation.q = q
     if v is not None:
         simulation.v = v
-    recorder = Recorder(simulation._population, steps, every)
+    recorder = Recorder(simulation._world, steps, every)
     try:
         for _ in simulation._bursts(steps) if controller is None else _controlled(simulation, controller, steps):
             recorder.drain()

@@ -3,32 +3,30 @@
 from __future__ import annotations
 
 import math
-import threading
 import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from torsor.contact.constants import SLOP
+from torsor.compiler.notation import NONE
+from torsor.constraints.contact import SLOP
 from torsor.core.arrays import Array, as_item
 from torsor.core.errors import DivergenceError, SingularError, TorsorError, unknown_name, warn
 from torsor.core.limits import checked_count
+from torsor.core.locks import ForkSafeLock
 from torsor.model import Model
 from torsor.simulation import snapshot
-from torsor.simulation.colliders import shapes_of
-from torsor.simulation.engine.output import observe
-from torsor.simulation.engine.step import ENGINE, run
-from torsor.simulation.engine.world import NONE
-from torsor.simulation.population import Population
 from torsor.simulation.scene import Scene
 from torsor.simulation.snapshot import Snapshot
-from torsor.simulation.states import state_sizes, with_unit_quaternions
+from torsor.simulation.states import with_unit_quaternions
+from torsor.simulation.worlds.single import SingleWorld
+from torsor.simulation.worlds.stage import Stage
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-_BURST_SECONDS = 0.05  # in native code, between chances for Ctrl-C and for progress
+_BURST_SECONDS = 0.05  # in compiled code, between chances for Ctrl-C and for progress
 
 
 class Contact(NamedTuple):
@@ -53,15 +51,11 @@ class Simulation:
 
     def __init__(self, scene: Scene | Model) -> None:
         self._scene = as_scene(scene)
-        setup = self._scene._setup
-        self._population = population = Population(setup, shapes_of(setup))
-        self._world = world = population.world
-        self._nq, nv = state_sizes(setup)
-        world.state = np.zeros(self._nq + nv)
-        self._state, self._numbers, self._control_indices = world.state, world.numbers, world.driven  # these never grow
-        self._controls: Array = self._numbers[self._control_indices]
+        self._world = world = SingleWorld(Stage(self._scene._setup))
+        self._controls: Array = world.controls()
+        self._placed: tuple[Array, Array] | None = world.stage.q, world.stage.v  # as given, until a step is taken
         self._burst, self._warned = 1, False
-        self._lock = threading.RLock()  # native code runs without the GIL
+        self._lock = ForkSafeLock()  # compiled code runs without the GIL
 
     def __reduce__(self) -> tuple[object, ...]:
         return _resumed, (self._scene, self.snapshot())
@@ -90,8 +84,7 @@ class Simulation:
 
     def _observe(self) -> tuple[Array, Array]:
         with self._lock:
-            ENGINE.run(observe, self._world)
-            return self._state[: self._nq].copy(), self._state[self._nq :].copy()
+            return self._world.observe()
 
     @property
     def q(self) -> Array:
@@ -99,7 +92,7 @@ class Simulation:
 
     @q.setter
     def q(self, q: ArrayLike) -> None:
-        self._place(as_item("q", q, (self._nq,)), self.v)
+        self._place(q=with_unit_quaternions(self._scene._setup, as_item("q", q, self._world.stage.q.shape)))
 
     @property
     def v(self) -> Array:
@@ -107,28 +100,22 @@ class Simulation:
 
     @v.setter
     def v(self, v: ArrayLike) -> None:
-        self._place(self.q, as_item("v", v, (len(self._state) - self._nq,)))
+        self._place(v=as_item("v", v, self._world.stage.v.shape).copy())
 
-    def _place(self, q: Array, v: Array) -> None:
-        q = with_unit_quaternions(self._scene._setup, q)
+    def _place(self, q: Array | None = None, v: Array | None = None) -> None:
+        """What is not given stays. A state that was just given is not read back, so it keeps every bit."""
         with self._lock:
-            self._population.place(q, v)
+            old_q, old_v = self._placed or self._world.observe()
+            self._placed = old_q if q is None else q, old_v if v is None else v
+            self._world.place(*self._placed)
 
     def set_force(self, name: str, force: ArrayLike, *, torque: ArrayLike = (0, 0, 0)) -> None:
         """Push a body at its centre of mass, or `ROBOT/LINK` at its origin, in world axes, until this is changed."""
         pushed, turned = as_item("force", force, (3,)), as_item("torque", torque, (3,))
-        targets = self._population.targets
-        if not isinstance(name, str) or name not in targets:
-            raise unknown_name("moving body or link", name, targets)
-        owner, link = targets[name]
+        if not isinstance(name, str) or name not in self._world.targets:
+            raise unknown_name("moving body or link", name, self._world.targets)
         with self._lock:
-            if link is None:
-                body, actor = self._world.bodies[owner], self._world.actors[owner]
-                if (body["force"] != pushed).any() or (body["torque"] != turned).any():
-                    body["force"], body["torque"], actor["asleep"], actor["still"] = pushed, turned, False, 0
-            else:
-                self._population.machines[owner].loads[link] = np.concatenate([turned, pushed])
-                self._population.machines[owner].install(self._world)
+            self._world.set_force(name, pushed, turned)
 
     def step(self, n: int = 1) -> None:
         """Take `n` steps. One that diverges raises `DivergenceError`, and leaves the state as it was before it."""
@@ -143,10 +130,10 @@ class Simulation:
                 raise TorsorError(
                     f"the control {self._scene.control_names[bad]!r} is {self._controls[bad]} at t = {self.time:g} s"
                 )
-            self._numbers[self._control_indices] = self._controls
+            self._world.set_controls(self._controls)
 
     def _bursts(self, steps: int) -> Iterator[None]:
-        """Take the steps in native runs of about equal time, and yield after each."""
+        """Take the steps in compiled runs of about equal time, and yield after each."""
         while steps > self._burst:
             count, start = self._burst, time.perf_counter()
             self._run(count)
@@ -158,8 +145,7 @@ class Simulation:
 
     def _run(self, steps: int) -> None:
         with self._lock:
-            self._world.wanted = steps
-            culprit = ENGINE.run(run, self._world)
+            culprit, self._placed = self._world.run(steps), None if steps else self._placed
         if culprit != NONE:
             raise self._failure(culprit)
         if not self._warned and self._world.unconverged:
@@ -170,25 +156,28 @@ class Simulation:
             )
 
     def _failure(self, actor: int) -> TorsorError:
-        bodies, when = self._population.bodies, f"at t = {self.time:g} s"
-        if actor < len(bodies):
-            return DivergenceError(f"body {bodies[actor].name!r} diverged {when}; check its forces, or lower dt")
-        machine = self._population.machines[actor - len(bodies)]
-        kernel = machine.kernel(self._world.runge_kutta)
+        stage, when = self._world.stage, f"at t = {self.time:g} s"
+        if actor < len(stage.bodies):
+            return DivergenceError(f"body {stage.bodies[actor].name!r} diverged {when}; check its forces, or lower dt")
+        name = stage.robots[actor - len(stage.bodies)].setup.name
         try:
-            kernel.call(self._numbers[machine.offsets["inputs"] :][: kernel.function.inputs["state"][0]], None)
+            self._world.repeat_kernel(actor - len(stage.bodies))
         except SingularError as error:
-            return SingularError(f"robot {machine.setup.name!r} cannot move {when}: {error}")
+            return SingularError(f"robot {name!r} cannot move {when}: {error}")
         except TorsorError:
             pass  # an overflow, which is the divergence itself
-        return DivergenceError(f"robot {machine.setup.name!r} diverged {when}; lower dt, or its gains and torques")
+        return DivergenceError(f"robot {name!r} diverged {when}; lower dt, or its gains and torques")
 
     def contacts(self) -> list[Contact]:
         """The points that touched or carried force in the last step, as they were at its start."""
+        colliders = self._world.stage.colliders
         with self._lock:
-            found, sizes = self._world.contacts.copy(), self._world.space.colliders["size"].copy()
-        force = (found["impulse"] + found["kick"]) / self._scene.dt
-        names = [held.name for held in self._population.shapes]
+            found = self._world.listed_contacts()
+        names, sizes = (
+            colliders.listed_names(),
+            colliders.geometry.colliders["solid"]["size"][np.argsort(colliders.listed)],
+        )
+        force = (found["impulse"] + found["impact_impulse"]) / self._scene.dt
         touching = force.any(axis=1) | (found["gap"] <= SLOP * np.minimum(sizes[found["a"]], sizes[found["b"]]))
         points = (found["point_a"] + found["point_b"]) / 2
         return [
@@ -200,12 +189,12 @@ class Simulation:
         """The whole state. Restoring it, here or in another process on the same kind of CPU, replays bit for bit."""
         with self._lock:
             self._send_controls()
-            return snapshot.take(self._population)
+            return snapshot.take(self._world)
 
     def restore(self, state: Snapshot) -> None:
         with self._lock:
-            snapshot.put_back(self._population, state)
-            self._controls[...] = self._numbers[self._control_indices]
+            snapshot.put_back(self._world, state)
+            self._controls[...], self._placed = self._world.controls(), None
 
 
 def _resumed(scene: Scene, state: Snapshot) -> Simulation:

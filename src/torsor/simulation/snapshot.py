@@ -8,24 +8,29 @@ from typing import Any
 
 import numpy as np
 
-from torsor.compiler.native import dtype_of
+from torsor.collision.space import Pair
+from torsor.compiler.ir.layout import single_dtype
+from torsor.compiler.memory import Records
 from torsor.core.errors import FileError, TorsorError
 from torsor.core.files import PathLike, path_text
 from torsor.formats.archive import Arrays, read_archive, write_archive
-from torsor.simulation.engine.world import Contact
-from torsor.simulation.population import Population
+from torsor.simulation.step.world import ContactPoint
+from torsor.simulation.worlds.single import SingleWorld
 
 FORMAT_VERSION = 1
-_MOST_STEPS = 1 << 62  # the engine counts on from there in 64 bits
+_MOST_STEPS = 1 << 62  # the step counts on from there in 64 bits
 
-# The fields that are state, by span. A file names each, so the engine's layout can change.
-_STATE = {
+# The fields that are state. A file names each, so the layout in memory can change.
+_OF_SPANS = {
     "bodies": ("position", "orientation", "velocity", "momentum", "force", "torque"),
     "actors": ("polish", "pause", "asleep", "still"),
-    "dofs": ("impulses",),
-    "contacts": ("a", "b", "feature", "anchor", "point_a", "point_b", "normal", "gap", "impulse", "kick"),
 }
-_ROBOT_VECTORS = ("q", "v", "change", "control", "tau")
+_OF_DOFS = ("v", "change", "control", "tau")
+_OF_CONTACTS = {
+    name: name for name in ("a", "b", "feature", "anchor", "point_a", "point_b", "normal", "gap", "impulse")
+}
+_OF_CONTACTS["kick"] = "impact_impulse"
+_OF_PAIRS = {name: name for name in ("a", "b", "normal", "vertex_a", "vertex_b")}
 
 
 class Snapshot:
@@ -61,62 +66,77 @@ def load_snapshot(path: PathLike) -> Snapshot:
     return Snapshot(arrays, metadata)
 
 
-def _structure(population: Population) -> str:
+def _structure(world: SingleWorld) -> str:
     """Equal for scenes whose bodies, joints and shapes correspond one to one."""
-    robots = [(machine.setup.name, machine.setup.model.joint_names) for machine in population.machines]
-    names = [[body.name for body in population.bodies], robots, [held.name for held in population.shapes]]
+    stage = world.stage
+    robots = [(robot.name, robot.model.joint_names) for robot in stage.setup.robots]
+    names = [[body.name for body in stage.bodies], robots, stage.colliders.listed_names()]
     return hashlib.sha256(ascii(names).encode()).hexdigest()
 
 
-def _views(population: Population) -> Arrays:
-    world = population.world
-    views = {f"{span}/{field}": getattr(world, span)[field] for span, fields in _STATE.items() for field in fields}
-    for machine in population.machines:
-        views |= {f"robots/{machine.index}/{name}": world.numbers[machine.place(name)] for name in _ROBOT_VECTORS}
+def _views(world: SingleWorld) -> Arrays:
+    """Of the state that has the same size at every step."""
+    views = {f"{span}/{name}": world.view(span, name) for span, names in _OF_SPANS.items() for name in names}
+    views["dofs/impulses"] = world.view("joint_impulses").reshape(-1, 3)
+    for index, robot in enumerate(world.stage.robots):
+        views[f"robots/{index}/q"] = world.view("q")[robot.parts["q"]]
+        views |= {f"robots/{index}/{name}": world.view("dofs", name)[robot.parts["dof"]] for name in _OF_DOFS}
     return views
 
 
-def take(population: Population) -> Snapshot:
-    world = population.world
-    loads = [{link: load.tolist() for link, load in machine.loads.items()} for machine in population.machines]
-    metadata = {"structure": _structure(population), "dt": population.setup.dt, "loads": loads}
+def _columns(prefix: str, table: Records, fields: dict[str, str]) -> Arrays:
+    return {f"{prefix}/{key}": table[field] for key, field in fields.items()}
+
+
+def take(world: SingleWorld) -> Snapshot:
+    loads = [{link: load.tolist() for link, load in each.items()} for each in world.loads]
+    metadata = {"structure": _structure(world), "dt": world.stage.setup.dt, "loads": loads}
     metadata |= {"steps": world.steps, "residual": world.residual}
-    return Snapshot({key: view.copy() for key, view in _views(population).items()}, metadata)
+    arrays = _views(world) | _columns("contacts", world.listed_contacts(), _OF_CONTACTS)
+    arrays |= _columns("pairs", world.listed_pairs(), _OF_PAIRS)
+    return Snapshot({key: view.copy() for key, view in arrays.items()}, metadata)
 
 
-def put_back(population: Population, snapshot: Snapshot) -> None:
-    """Nothing changes unless all of the snapshot fits."""
+def put_back(world: SingleWorld, snapshot: Snapshot) -> None:
+    """Nothing changes unless all of the snapshot fits. One without `pairs/` only starts its searches afresh."""
     if not isinstance(snapshot, Snapshot):
         raise TorsorError(f"restore takes what snapshot() or load_snapshot gave, got {type(snapshot).__name__}")
-    world, arrays, metadata = population.world, snapshot._arrays, snapshot._metadata
-    if (metadata.get("structure"), metadata.get("dt")) != (_structure(population), population.setup.dt):
+    stage, arrays, metadata = world.stage, snapshot._arrays, snapshot._metadata
+    if (metadata.get("structure"), metadata.get("dt")) != (_structure(world), stage.setup.dt):
         raise TorsorError("the snapshot is of another scene: its bodies, robots, shapes or dt differ")
     try:
-        _check_arrays(population, arrays)
+        _check_arrays(_views(world), arrays)
+        contacts = _table(world, arrays, "contacts", ContactPoint, _OF_CONTACTS)
+        has_pairs = any(key.startswith("pairs/") for key in arrays)
+        pairs = _table(world, arrays, "pairs", Pair, _OF_PAIRS) if has_pairs else np.zeros(0, single_dtype(Pair))
         steps, residual = int(metadata["steps"]), float(metadata["residual"])
         loads = [
-            {machine.setup.model.link(link).name: np.array(load, dtype=float).reshape(6) for link, load in each.items()}
-            for machine, each in zip(population.machines, metadata["loads"], strict=True)
+            {robot.model.link(link).name: np.array(load, dtype=float).reshape(6) for link, load in each.items()}
+            for robot, each in zip(stage.setup.robots, metadata["loads"], strict=True)
         ]
     except (KeyError, ValueError, TypeError, AttributeError, OverflowError) as error:
         raise TorsorError(f"the snapshot is damaged: {error}") from None
+    world.set_loads(loads)
     world.steps, world.residual = steps, residual
-    world.contacts = np.zeros(len(arrays["contacts/a"]), dtype_of(Contact))
-    for key, view in _views(population).items():
+    world.set_lists(contacts, pairs)
+    for key, view in _views(world).items():
         view[...] = arrays[key]
-    for machine, applied in zip(population.machines, loads, strict=True):
-        machine.loads = applied
-        machine.install(world)
 
 
-def _check_arrays(population: Population, arrays: Arrays) -> None:
-    """Native code trusts its indices."""
-    for key, view in _views(population).items():
-        rows = len(arrays["contacts/a"] if key.startswith("contacts/") else view)
-        if arrays[key].shape != (rows, *view.shape[1:]) or arrays[key].dtype.kind != view.dtype.kind:
+def _check_arrays(views: Arrays, arrays: Arrays) -> None:
+    for key, view in views.items():
+        if arrays[key].shape != view.shape or arrays[key].dtype.kind != view.dtype.kind:
             raise ValueError(f"{key} has the wrong shape or type")
         if not np.isfinite(arrays[key]).all():
             raise ValueError(f"{key} is not finite")
-    a, b = arrays["contacts/a"], arrays["contacts/b"]
-    if not ((a >= 0) & (a < b) & (b < len(population.shapes))).all():
+
+
+def _table(world: SingleWorld, arrays: Arrays, prefix: str, record: type, fields: dict[str, str]) -> Records:
+    """Of contacts or of pairs. Compiled code trusts their indices."""
+    table: Records = np.zeros(len(arrays[f"{prefix}/a"]), single_dtype(record))
+    _check_arrays(columns := _columns(prefix, table, fields), arrays)
+    for key, column in columns.items():
+        column[...] = arrays[key]
+    if not ((table["a"] >= 0) & (table["a"] < table["b"]) & (table["b"] < len(world.stage.colliders.held))).all():
         raise ValueError("a contact names a shape that does not exist")
+    return table

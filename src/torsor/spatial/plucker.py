@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Self
 
+from torsor.compiler.ir.records import value_type
 from torsor.compiler.scalar import Scalar
 from torsor.spatial.vectors import IDENTITY, ZERO, Mat3, Vec3
 
@@ -133,6 +134,8 @@ class Transform:
         f = f.rotated(self.E.T)
         return Force(f.angular + self.r.cross(f.linear), f.linear)
 
+
+value_type(Motion, (6,), Motion.of)
 
 NO_MOTION = Motion(ZERO, ZERO)
 NO_FORCE = Force(ZERO, ZERO)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from torsor.compiler.ir.records import value_type
 from torsor.compiler.scalar import Scalar, Truth, atan2, cos, is_zero, require, sin, sqrt, where
 from torsor.spatial.vectors import AXES, IDENTITY, ZERO, Mat3, Vec3
 
@@ -100,6 +101,8 @@ class Quaternion:
         scale = 2 * where(small, (1 - t2 * (5 - 3 * t2) / 15) / safe_w, atan2(safe_sine, w) / safe_sine)
         return Vec3(*self.vector * where(self.w < 0, -scale, scale))
 
+
+value_type(Quaternion, (4,), lambda x: Quaternion(Vec3(*x[:3]), x[3]))
 
 NO_ROTATION = Quaternion(ZERO, 1)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import overload
 
+from torsor.compiler.ir.records import value_type
 from torsor.compiler.scalar import Scalar, Truth, sqrt, where
 
 
@@ -134,6 +135,9 @@ class Mat3:
         a, b, c = (Vec3(*row) for row in self.rows)
         return Mat3(Mat3((b.cross(c), c.cross(a), a.cross(b))) * (1 / self.determinant())).T
 
+
+value_type(Vec3, (3,), lambda x: Vec3(*x))
+value_type(Mat3, (3, 3), lambda x: Mat3((x[:3], x[3:6], x[6:])), lambda M: [x for row in M for x in row])
 
 ZERO = Vec3(0, 0, 0)
 AXES = (Vec3(1, 0, 0), Vec3(0, 1, 0), Vec3(0, 0, 1))

@@ -4,18 +4,13 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from torsor.compiler.elementary import LARGEST_REDUCED_ANGLE, sine_and_cosine
 from torsor.compiler.graph import CONDITIONS, LEAVES, Node, Ref
+from torsor.compiler.llvm.instructions import Instructions
 from torsor.compiler.llvm.registers import Registers
-from torsor.compiler.llvm.text import CACHE_LINE, Module, constant, lanes_of, loop, splat, suffix
+from torsor.compiler.llvm.text import CACHE_LINE, Module, constant, lanes_of, loop, splat
 from torsor.compiler.program import TRIGONOMETRIC, Function, Program, trace
-
-_INSTRUCTIONS = {"add": "fadd", "mul": "fmul", "div": "fdiv", "lt": "fcmp olt", "le": "fcmp ole", "eq": "fcmp oeq"}
-_INTRINSICS = {"fma": "fma", "sqrt": "sqrt", "abs": "fabs", "rint": "rint", "floor": "floor"}
-_CHOICES = {"min": "olt", "max": "ogt"}
-_C_LIBRARY = ("atan2", "exp", "log")
 
 # LLVM's instruction selection and scheduling are worse than linear in a block's length, so long blocks are cut.
 _BLOCK_NODES = 100
@@ -24,33 +19,21 @@ _SPARE_REGISTERS = 3  # left to LLVM, for constants and for results on their way
 _MOST_SCALAR_SINES = 4
 
 
-class Writer:
+class Writer(Instructions):
     """Writes instructions in order. It decides itself which values are in registers.
 
     Loads and stores are volatile, so that LLVM keeps to that, and is spared a quadratic search for ones to merge.
     """
 
-    def __init__(self, module: Module, program: Program, lanes: int, prefix: str = "") -> None:
-        """`prefix` keeps apart the names of several programs in one function."""
-        self.prefix = prefix
-        self.module = module
+    def __init__(self, module: Module, program: Program, lanes: int) -> None:
+        super().__init__(module, [], lanes)
         self.program = program
-        self.lanes = lanes
-        self.type = lanes_of("double", lanes)
-        self.mask = lanes_of("i1", lanes)
         self.stack: list[str] = []
-        self.lines: list[str] = []
         self.values: dict[Ref, str] = {}
         self.in_memory: dict[int, tuple[str, int]] = {}  # sines and spilled values, by node
         self._registers = (
             module.target.registers * module.target.lanes // max(lanes, module.target.lanes) - _SPARE_REGISTERS
         )
-        self.zero = constant(0.0, lanes)
-
-    def write(self, instruction: str) -> str:
-        name = f"%{self.prefix}v{len(self.lines)}"
-        self.lines.append(f"{name} = {instruction}")
-        return name
 
     def load(self, pointer: str, entry: int) -> str:
         address = self.write(f"getelementptr {self.type}, ptr {pointer}, i64 {entry}")
@@ -60,16 +43,16 @@ class Writer:
         address = self.write(f"getelementptr {self.type}, ptr {pointer}, i64 {entry}")
         self.lines.append(f"store volatile {self.type} {value}, ptr {address}, align 8")
 
-    def read_input(self, port: Any, entry: int) -> str:
+    def read_input(self, port: int, entry: int) -> str:
         return self.load(f"%p{port}", entry)
 
     def each_node(self, wanted_at_end: Iterable[Ref]) -> Iterator[int]:
         """Write the nodes in turn, and give each one's index while its value is at hand."""
         registers = Registers(self.program, wanted_at_end, self._registers)
-        spills = f"%{self.prefix}spills"
+        spills = "%spills"
         for index, node in enumerate(self.program.nodes):
             if index and index % _BLOCK_NODES == 0:  # an empty `callbr` ends a block in a way that LLVM does not undo
-                label = f"{self.prefix}b{index}"
+                label = f"b{index}"
                 self.lines += [f'callbr void asm sideeffect "", ""() to label %{label} []', f"{label}:"]
             if node[0] not in LEAVES:
                 self.compute(index, node)
@@ -106,51 +89,6 @@ class Writer:
             return
         self.values[2 * index] = self.operation(node[0], [self.value(ref) for ref in node[1:]])
 
-    def operation(self, op: str, operands: list[str]) -> str:
-        if op in _INTRINSICS:
-            return self.intrinsic(_INTRINSICS[op], operands)
-        if op in _INSTRUCTIONS:
-            return self.write(f"{_INSTRUCTIONS[op]} {self.type} {', '.join(operands)}")
-        if op in _CHOICES:
-            first = self.write(f"fcmp {_CHOICES[op]} {self.type} {', '.join(operands)}")
-            return self.operation("select", [first, *operands])
-        if op in _C_LIBRARY:
-            return self.lane_by_lane(op, operands)
-        if op == "pow2":  # adding 2⁵² leaves the biased exponent in the low bits
-            return self.on_bits(self.operation("add", [*operands, constant(2.0**52 + 1023, self.lanes)]), ("shl", 52))
-        if op == "logb":
-            biased = self.on_bits(operands[0], ("lshr", 52), ("or", 0x433 << 52))
-            return self.operation("add", [biased, constant(-(2.0**52) - 1023, self.lanes)])
-        if op == "and":
-            return self.write(f"and {self.mask} {', '.join(operands)}")
-        if op == "select":
-            condition, a, b = operands
-            return self.write(f"select {self.mask} {condition}, {self.type} {a}, {self.type} {b}")
-        raise NotImplementedError(f"no LLVM rule for the operation {op!r}")
-
-    def on_bits(self, value: str, *steps: tuple[str, int]) -> str:
-        integers = lanes_of("i64", self.lanes)
-        bits = self.write(f"bitcast {self.type} {value} to {integers}")
-        for instruction, operand in steps:
-            bits = self.write(f"{instruction} {integers} {bits}, {splat('i64', str(operand), self.lanes)}")
-        return self.write(f"bitcast {integers} {bits} to {self.type}")
-
-    def intrinsic(self, name: str, operands: list[str]) -> str:
-        function = f"llvm.{name}.{suffix(self.lanes)}"
-        self.module.declare(self.type, function, [self.type] * len(operands))
-        return self.write(f"call {self.type} @{function}({self.type} {f', {self.type} '.join(operands)})")
-
-    def lane_by_lane(self, function: str, operands: list[str]) -> str:
-        self.module.declare("double", function, ["double"] * len(operands))
-        if self.lanes == 1:
-            return self.write(f"call double @{function}(double {', double '.join(operands)})")
-        result = self.zero
-        for lane in range(self.lanes):
-            scalars = [self.write(f"extractelement {self.type} {operand}, i32 {lane}") for operand in operands]
-            value = self.write(f"call double @{function}(double {', double '.join(scalars)})")
-            result = self.write(f"insertelement {self.type} {result}, double {value}, i32 {lane}")
-        return result
-
     def compute_sines(self, first: int) -> None:
         """Evaluate the run of independent sines and cosines that starts at node `first`, in one call."""
         nodes, slots = self.program.nodes, dict[Ref, int]()
@@ -158,11 +96,11 @@ class Writer:
             if nodes[index][0] not in TRIGONOMETRIC or nodes[index][1] >> 1 >= first:
                 break
             op, angle = nodes[index]
-            self.in_memory[index] = (f"%{self.prefix}{op}{first}", slots.setdefault(angle, len(slots)))
+            self.in_memory[index] = (f"%{op}{first}", slots.setdefault(angle, len(slots)))
         width = self.lanes if self.lanes > 1 else min(self.module.target.lanes, _MOST_SCALAR_SINES)
         angles = [self.value(angle) for angle in slots]
         angles += [self.zero] * (-len(angles) % (width // self.lanes))
-        arrays = [f"%{self.prefix}{name}{first}" for name in ("angle", *TRIGONOMETRIC)]
+        arrays = [f"%{name}{first}" for name in ("angle", *TRIGONOMETRIC)]
         count = len(angles) * self.lanes
         self.stack += [f"{array} = alloca double, i64 {count}, align {CACHE_LINE}" for array in arrays]
         if self.lanes == 1:

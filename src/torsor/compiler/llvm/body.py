@@ -16,9 +16,14 @@ _KEEP_NOT_FINITE = ("add", "mul", "fma", "abs", "sqrt", *TRIGONOMETRIC)
 _MOST_PREFETCHES_A_NODE = 1
 
 
-def body_function(module: Module, program: Program, lanes: int, ahead: Sequence[int] = ()) -> None:
-    """Define `body`. It takes one more pointer for each of `ahead`, and prefetches that many bytes from it."""
-    writer = _CheckingWriter(module, program, lanes)
+def body_function(
+    module: Module, program: Program, lanes: int, ahead: Sequence[int] = (), *, watchful: bool = True
+) -> None:
+    """Define `body`. It takes one more pointer for each of `ahead`, and prefetches that many bytes from it.
+
+    Unless it is `watchful`, it leaves numbers that are not finite for its caller to find.
+    """
+    writer = _CheckingWriter(module, program, lanes, watchful)
     stores = defaultdict(list)
     for port, output in enumerate(program.outputs, start=len(program.inputs)):
         for entry, ref in enumerate(output):
@@ -30,7 +35,7 @@ def body_function(module: Module, program: Program, lanes: int, ahead: Sequence[
         first, last = (place * len(lines) // len(program.nodes) for place in (index, index + 1))
         for port, offset in lines[first:last]:
             writer.prefetch(f"%ahead{port}", offset)
-        if index in stores and program.nodes[index][0] != "const":
+        if watchful and index in stores and program.nodes[index][0] != "const":
             writer.watch(writer.value(2 * index))
         for port, entry, ref in stores.get(index, ()):
             writer.store(f"%p{port}", entry, writer.output(ref))
@@ -50,11 +55,10 @@ def _inputs_seen_in_outputs(program: Program) -> set[Node]:
 
 
 class _CheckingWriter(Writer):
-    def __init__(self, module: Module, program: Program, lanes: int) -> None:
+    def __init__(self, module: Module, program: Program, lanes: int, watchful: bool) -> None:
         super().__init__(module, program, lanes)
-        self.untested = {
-            (port, entry) for port, shape in enumerate(program.inputs) for entry in range(math.prod(shape))
-        }
+        shapes = program.inputs if watchful else ()
+        self.untested = {(port, entry) for port, shape in enumerate(shapes) for entry in range(math.prod(shape))}
         self.untested -= _inputs_seen_in_outputs(program)
         self.nan_if_not_finite = self.zero
 

@@ -1,11 +1,27 @@
 """Small helpers for writing LLVM IR as text, which is several times quicker than through `llvmlite.ir`."""
 
+import ctypes
 import struct
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from torsor.compiler.jit import Target, function_attributes
 
 CACHE_LINE = 64  # bytes; also the widest vector
+
+
+class Real(NamedTuple):
+    """A floating-point type."""
+
+    name: str
+    bits: int
+    fraction_bits: int
+    exponent_bias: int
+    library_suffix: str  # of the C library's functions
+
+
+DOUBLE = Real("double", 64, 52, 1023, "")
+REALS = {8: DOUBLE, 4: Real("float", 32, 23, 127, "f")}  # by their bytes
 
 
 class Module:
@@ -14,6 +30,7 @@ class Module:
     def __init__(self, target: Target) -> None:
         self.target = target
         self._symbols: dict[str, str] = {}
+        self._alias_tags: dict[str, str] = {}
 
     def __contains__(self, name: str) -> bool:
         return name in self._symbols
@@ -22,8 +39,10 @@ class Module:
         if name not in self._symbols:
             self._symbols[name] = f"declare {result} @{name}({', '.join(parameters)})"
 
-    def define(self, result: str, name: str, parameters: Iterable[str], lines: Iterable[str]) -> None:
-        header = f"define {result} @{name}({', '.join(parameters)}) {function_attributes(self.target)} {{\nentry:"
+    def define(self, result: str, name: str, parameters: Iterable[str], lines: Iterable[str], hint: str = "") -> None:
+        header = (
+            f"define {result} @{name}({', '.join(parameters)}) {hint} {function_attributes(self.target)} {{\nentry:"
+        )
         self._symbols[name] = "\n".join([header, *lines, "}"])
 
     def define_variable(self, name: str) -> None:
@@ -35,6 +54,14 @@ class Module:
             f"@{name} = internal constant [{len(entries)} x i32] [i32 {', i32 '.join(map(str, entries))}]"
         )
 
+    def alias_tag(self, name: str) -> str:
+        """What tells LLVM that a load or a store overlaps none with another tag."""
+        if name not in self._alias_tags:
+            kind, self._alias_tags[name] = 2 * len(self._alias_tags) + 1, f"!tbaa !{2 * len(self._alias_tags) + 2}"
+            self._symbols["!0"] = '!0 = !{!"torsor"}'
+            self._symbols[f"!{kind}"] = f'!{kind} = !{{!"{name}", !0}}\n!{kind + 1} = !{{!{kind}, !{kind}, i64 0}}'
+        return self._alias_tags[name]
+
     def text(self) -> str:
         return "\n".join(self._symbols.values())
 
@@ -44,18 +71,20 @@ def lanes_of(element: str, lanes: int) -> str:
     return element if lanes == 1 else f"<{lanes} x {element}>"
 
 
-def suffix(lanes: int) -> str:
-    """How an intrinsic's name spells `lanes` doubles."""
-    return "f64" if lanes == 1 else f"v{lanes}f64"
+def suffix(element: str, lanes: int) -> str:
+    """How an intrinsic's name spells `lanes` of an element such as f64."""
+    return element if lanes == 1 else f"v{lanes}{element}"
 
 
 def splat(element: str, literal: str, lanes: int) -> str:
     return literal if lanes == 1 else f"splat ({element} {literal})"
 
 
-def constant(value: float, lanes: int = 1) -> str:
-    """A double in every lane, written by its bits, so that no locale or rounding touches it."""
-    return splat("double", "0x" + struct.pack(">d", value).hex(), lanes)
+def constant(value: float, lanes: int = 1, real: Real = DOUBLE) -> str:
+    """A real in every lane, written by its bits, so that no locale touches it. LLVM spells a float as a double."""
+    return splat(
+        real.name, "0x" + struct.pack(">d", ctypes.c_float(value).value if real.bits == 32 else value).hex(), lanes
+    )
 
 
 def shuffle_mask(indices: Iterable[int]) -> str:

@@ -7,9 +7,10 @@ import numpy as np
 
 from torsor.compiler.threads import get_threads, map_tasks
 from torsor.core.arrays import Array
-from torsor.simulation.rollouts.stage import Stage
 from torsor.simulation.rollouts.variations import Variations
-from torsor.simulation.worlds import Flags, Track
+from torsor.simulation.worlds.batch import WorldBatch
+from torsor.simulation.worlds.stage import Stage
+from torsor.simulation.worlds.start import Flags, Track
 
 _LEAST_FOR_THREADS = 400  # steps of one world: fewer are done before a thread wakes
 
@@ -17,9 +18,9 @@ _LEAST_FOR_THREADS = 400  # steps of one world: fewer are done before a thread w
 class Fleet:
     """`q`, `v` and `forces` are those after the last step, or of the start. They are new arrays after each call."""
 
-    def __init__(self, stage: Stage, count: int, varied: bool, reporters: Sequence[str]) -> None:
-        self._stage, self._reporters = stage, reporters
-        self._groups = [(each, stage.worlds(each.stop - each.start, varied)) for each in stage.groups(count, count, 1)]
+    def __init__(self, stage: Stage, count: int, reporters: Sequence[str]) -> None:
+        self._stage, groups = stage, stage.groups(count, count, 1)
+        self._groups = [(each, WorldBatch(stage, each.stop - each.start, stage.lanes, reporters)) for each in groups]
         self.q, self.v = np.zeros((count, len(stage.q))), np.zeros((count, len(stage.v)))
         self.forces = np.zeros((count, len(reporters), 3))
 
@@ -39,8 +40,8 @@ class Fleet:
 
         def advance(task: tuple[slice, Any]) -> Any:
             group, members = task
-            by_name = {name: forces[group, None, k] for k, name in enumerate(self._reporters)}
-            members.advance(held[group], steps, steps, Track(q[group, None], v[group, None], by_name))
+            rows = Track(q[group, None], v[group, None], forces.reshape(len(forces), -1)[group, None])
+            members.advance(held[group], steps, steps, rows)
             return members.diverged()
 
         threads = get_threads() if len(controls) * steps >= _LEAST_FOR_THREADS else 1

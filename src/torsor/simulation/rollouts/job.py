@@ -15,13 +15,14 @@ from torsor.compiler.compiled import Compiled
 from torsor.compiler.threads import get_threads, map_tasks
 from torsor.core.arrays import Array, Shape
 from torsor.core.errors import TorsorError
-from torsor.simulation.rollouts.stage import Stage
-from torsor.simulation.worlds import Flags, Start, Track, Worlds
+from torsor.simulation.worlds.batch import WorldBatch
+from torsor.simulation.worlds.stage import Stage
+from torsor.simulation.worlds.start import Flags, Start, Track
 
 _GROUPS_PER_THREAD = 4  # worlds differ in cost, and threads should end together
 _MOST_WORLDS = 256  # in a group
 _MOST_ENTRIES = 1 << 18  # of the states that a cost is taken of at a time, which then stay in the CPU's cache
-_BURST_SECONDS = 0.1  # in native code, between chances for Ctrl-C
+_BURST_SECONDS = 0.1  # in compiled code, between chances for Ctrl-C
 _FIRST_BURST = 20_000  # steps, times worlds and entries of the state
 
 
@@ -33,7 +34,7 @@ class Outcome(NamedTuple):
     cost_errors: np.ndarray[Any, Any]  # None, or why a step's cost had no value; the cost is then NaN
 
     def arrays(self) -> list[Any]:
-        return [*self.track.arrays(), *self[1:]]
+        return [*self.track, *self[1:]]
 
     def of(self, worlds: slice) -> Outcome:
         return Outcome._make([self.track.part(worlds), *(array[worlds] for array in self[1:])])
@@ -44,7 +45,6 @@ class Job(NamedTuple):
 
     stage: Stage
     start: Start
-    varied: bool
     controls: Array
     every: int
     reporters: tuple[str, ...]
@@ -64,7 +64,7 @@ class Job(NamedTuple):
     def track(self, rows: int) -> Track:
         shape = (len(self.controls), rows)
         q, v = (np.empty((*shape, each.shape[1])) for each in (self.start.q, self.start.v))
-        return Track(q, v, {name: np.zeros((*shape, 3)) for name in self.reporters})
+        return Track(q, v, np.empty((*shape, 3 * len(self.reporters))))
 
     def outcome(self) -> Outcome:
         """To be filled."""
@@ -88,14 +88,16 @@ def run_job(job: Job) -> tuple[str, Outcome]:
     """With the path that it took."""
     stage, outcome, stop = job.stage, job.outcome(), threading.Event()
     groups = stage.groups(len(job.controls), 1 if stage.lanes == 1 else _MOST_WORLDS, _GROUPS_PER_THREAD)
-    idle = {group.stop - group.start: queue.SimpleQueue[Worlds]() for group in groups}  # quicker to reset than to build
+    idle = {
+        group.stop - group.start: queue.SimpleQueue[WorldBatch]() for group in groups
+    }  # quicker to reset than to build
 
     def run(group: slice) -> None:
         part, count = job.of(group), group.stop - group.start
         try:
             worlds = idle[count].get_nowait()
         except queue.Empty:
-            worlds = stage.worlds(count, job.varied)
+            worlds = WorldBatch(stage, count, stage.lanes, job.reporters)
         try:
             worlds.reset(np.arange(count), part.start)
             for _ in _bursts(part, worlds, outcome.of(group)):
@@ -112,11 +114,11 @@ def run_job(job: Job) -> tuple[str, Outcome]:
     return stage.path, outcome
 
 
-def _bursts(job: Job, worlds: Worlds, outcome: Outcome) -> Iterator[None]:
-    """Take all steps, and yield between native runs. No result depends on where those end."""
+def _bursts(job: Job, worlds: WorldBatch, outcome: Outcome) -> Iterator[None]:
+    """Take all steps, and yield between compiled runs. No result depends on where those end."""
     count, steps, _ = job.controls.shape
     entries = count * max(1, job.start.q.shape[1] + job.start.v.shape[1])
-    longest = max(1, _MOST_ENTRIES // entries) if job.cost or job.reporters else steps
+    longest = max(1, _MOST_ENTRIES // entries) if job.cost else steps
     done, span = 0, max(1, _FIRST_BURST * job.stage.lanes // entries)
     while done < steps:
         began, now = time.perf_counter(), slice(done, min(done + min(span, longest), steps))
@@ -126,7 +128,7 @@ def _bursts(job: Job, worlds: Worlds, outcome: Outcome) -> Iterator[None]:
         yield
 
 
-def _advance(job: Job, worlds: Worlds, now: slice, outcome: Outcome) -> None:
+def _advance(job: Job, worlds: WorldBatch, now: slice, outcome: Outcome) -> None:
     first = job.every - now.start % job.every
     rows = outcome.track.part(slice(None), slice(now.start // job.every, now.stop // job.every))
     if job.cost is None:
@@ -137,7 +139,7 @@ def _advance(job: Job, worlds: Worlds, now: slice, outcome: Outcome) -> None:
     _add_costs(job, now, every_step, ~(worlds.diverged() | np.isnan(outcome.cost)), outcome)
     if job.every > 1:
         kept = every_step.part(slice(None), slice(first - 1, None, job.every))
-        for target, source in zip(rows.arrays(), kept.arrays(), strict=True):
+        for target, source in zip(rows, kept, strict=True):
             target[...] = source
 
 

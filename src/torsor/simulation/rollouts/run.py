@@ -17,13 +17,13 @@ from torsor.core.limits import checked_count, require_memory
 from torsor.dynamics.functions import forward_dynamics
 from torsor.model import Model
 from torsor.simulation.rollouts.job import Job, Outcome, run_job, unbroadcast
-from torsor.simulation.rollouts.stage import Stage
 from torsor.simulation.rollouts.variations import Variations
 from torsor.simulation.scene import Scene
 from torsor.simulation.setup import RobotSetup
 from torsor.simulation.simulation import as_scene
 from torsor.simulation.states import shares
-from torsor.simulation.worlds import Flags
+from torsor.simulation.worlds.stage import Stage
+from torsor.simulation.worlds.start import Flags
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -98,12 +98,12 @@ def rollout(
 
     inputs_by_step = {name: flat(*each) for name, each in inputs.items()}
     planned = flat(planned, planned.shape[-1:])
-    job = Job(stage, variations.start(shape), variations.varied, planned, every, reporters, cost, inputs_by_step)
+    job = Job(stage, variations.start(shape), planned, every, reporters, cost, inputs_by_step)
     path, outcome = _run(job, executor, worlds_per_task)
-    _refuse_faults(job, outcome, shape)
-    q_rows, v_rows, *forces, total, diverged, residual, _ = (a.reshape(shape + a.shape[1:]) for a in outcome.arrays())
+    _refuse_faults(job, outcome, shape, variations.varied)
+    q_rows, v_rows, forces, total, diverged, residual, _ = (a.reshape(shape + a.shape[1:]) for a in outcome.arrays())
     time = np.arange(every, steps + 1, every) * scene.dt
-    by_name = dict(zip(reporters, forces, strict=True))
+    by_name = {name: forces[..., 3 * k : 3 * k + 3].copy() for k, name in enumerate(reporters)}
     return Rollout(time, q_rows, v_rows, by_name, None if cost is None else total, diverged, residual, path)
 
 
@@ -180,12 +180,12 @@ def _shared_out(job: Job, executor: Executor, size: int | None) -> tuple[str, Ou
     return path, outcome
 
 
-def _refuse_faults(job: Job, outcome: Outcome, shape: Shape) -> None:
+def _refuse_faults(job: Job, outcome: Outcome, shape: Shape, has_other_inertias: bool) -> None:
     """A cost without a value; and a robot that cannot move at all, which is a fault of its model."""
     for world in np.flatnonzero(np.isnan(outcome.cost)):
         error, row = outcome.cost_errors[world], tuple(map(int, np.unravel_index(world, shape))) if shape else ()
         raise type(error)(f"in the cost{in_row(row)}: {error}")
-    if outcome.diverged.size and outcome.diverged.all() and not job.varied:
+    if outcome.diverged.size and outcome.diverged.all() and not has_other_inertias:
         for share in shares(job.stage.setup):
             if isinstance(share.setup, RobotSetup):
                 rest = np.zeros(share.setup.model.nv)

@@ -8,12 +8,11 @@ import numpy as np
 
 from torsor.core.arrays import Array, Shape, as_finite, broadcast_batches
 from torsor.core.errors import TorsorError, unknown_name
-from torsor.simulation.engine.articulated import engine_tree
-from torsor.simulation.rollouts.stage import Stage
 from torsor.simulation.scene.values import LARGEST
-from torsor.simulation.setup import RobotSetup
 from torsor.simulation.states import with_unit_quaternions
-from torsor.simulation.worlds import Start
+from torsor.simulation.worlds.robot_tables import PlacedRobot
+from torsor.simulation.worlds.stage import Stage
+from torsor.simulation.worlds.start import EVERY_OWNER, Start
 from torsor.spatial.inertias import Inertia
 from torsor.spatial.vectors import ZERO_MATRIX, Vec3
 
@@ -88,42 +87,38 @@ class Variations:
         def flat(array: Any, item: Shape = ()) -> Array:
             return np.broadcast_to(array, shape + item).reshape(count, *item)
 
-        def by_owner(given: dict[str, Array], default: float) -> Array:
-            table = np.full((count if given else 1, len(self._owners)), default, np.float64)
-            if _EVERYTHING in given:
-                table[...] = flat(given[_EVERYTHING])[:, None]
-            for name in given.keys() & set(self._owners):
-                table[:, self._owners.index(name)] = flat(given[name])
-            return np.broadcast_to(table, (count, len(self._owners)))
-
-        inertias = {}
-        for robot in self._stage.setup.robots:
-            entries = self._inertias(robot)
-            inertias[robot.name] = flat(entries, entries.shape[-1:])
+        bodies, everything = self._stage.bodies, self._scales.get(_EVERYTHING, 1)
+        scales = np.ones((count if self._scales else 1, len(bodies)))
+        for index, body in enumerate(bodies if self._scales else ()):
+            scales[:, index] = flat(self._scales.get(body.name, everything))
+        owners = {name: index for index, name in enumerate(self._owners if self._friction else ())}
+        friction = {owners.get(name, EVERY_OWNER): flat(values) for name, values in self._friction.items()}
+        inertias = {robot.setup.name: self._inertias(robot) for robot in self._stage.robots}
+        inertias = {name: flat(entries, entries.shape[-1:]) for name, entries in inertias.items()}
         q, v = (flat(each, each.shape[-1:]) for each in (self._q, self._v))
-        return Start(q, v, by_owner(self._friction, math.nan), by_owner(self._scales, 1), inertias)
+        return Start(q, v, np.broadcast_to(scales, (count, len(bodies))), friction, inertias)
 
-    def _inertias(self, robot: RobotSetup) -> Array:
+    def _inertias(self, robot: PlacedRobot) -> Array:
         """Its `link_inertias`. The robot's scale and a link's multiply, and a payload is not scaled."""
-        own = self._stage.inertias[robot.name]
-        scale = self._scales.get(robot.name, self._scales.get(_EVERYTHING, np.ones(())))
+        own = robot.inertias
+        scale = self._scales.get(robot.setup.name, self._scales.get(_EVERYTHING, np.ones(())))
         entries: Array = scale[..., None] * own
         for link, factor in _of_links(robot, self._scales):
-            entries = entries + _added(robot, link, robot.model.link(link)._inertia, scale * (factor - 1))
+            entries = entries + _added(robot, link, robot.setup.model.link(link)._inertia, scale * (factor - 1))
         for link, (mass, com) in _of_links(robot, self._payloads):
             point = Inertia.about_com(1, Vec3(*np.moveaxis(com, -1, 0)), ZERO_MATRIX)
             entries = entries + _added(robot, link, point, mass)
         return entries
 
 
-def _of_links(robot: RobotSetup, by_name: Mapping[str, Any]) -> list[tuple[str, Any]]:
-    prefix = f"{robot.name}/"
+def _of_links(robot: PlacedRobot, by_name: Mapping[str, Any]) -> list[tuple[str, Any]]:
+    prefix = f"{robot.setup.name}/"
     return [(name.removeprefix(prefix), value) for name, value in by_name.items() if name.startswith(prefix)]
 
 
-def _added(robot: RobotSetup, link: str, inertia: Inertia, factor: Array) -> Array:
+def _added(robot: PlacedRobot, link: str, inertia: Inertia, factor: Array) -> Array:
     """What a multiple of an inertia, welded to this link, adds to the robot's `link_inertias`."""
-    tree = engine_tree(robot.model)
+    tree = robot.tree
     body, X = tree.frames[link]
     parameters = np.stack(np.broadcast_arrays(*(factor * p for p in inertia.back(X).parameters())), axis=-1)
     with_links = [index for index, each in enumerate(tree.bodies) if each.link is not None]

@@ -1,0 +1,49 @@
+"""Quick tests that rule a pair of colliders out: by their groups, and by the boxes around them."""
+
+import math
+
+from torsor.collision.primitives import absolute, axis, core_half, skin
+from torsor.collision.space import Collider, Placement, Solid
+from torsor.compiler.scalar import Scalar, Truth, any_of
+from torsor.spatial.vectors import AXES, Mat3, Vec3
+
+ONES = Vec3(1, 1, 1)
+
+
+def may_collide(a: Collider, b: Collider) -> Truth:
+    """Each one's group must share a bit with the other's mask. Two shapes of one owner must also be `self_collides`,
+    and on carriers that are neither the same nor parent and child. It also takes NumPy's record arrays.
+    """
+    admitted = ((a.group & b.mask) != 0) & ((b.group & a.mask) != 0)
+    unrelated = (a.carrier != b.carrier) & (a.carrier != b.parent) & (b.carrier != a.parent)
+    return admitted & ((a.owner != b.owner) | (a.self_collides & b.self_collides & unrelated))
+
+
+def _extent(solid: Solid, rotation: Mat3, direction: Vec3) -> Scalar:
+    """How far the box around the core reaches along a unit vector, with the skin."""
+    return absolute(rotation.T @ direction).dot(core_half(solid)) + skin(solid)
+
+
+def bounds_of(solid: Solid, position: Vec3, rotation: Mat3, margin: Scalar) -> tuple[Vec3, Vec3]:
+    """Where the pose or the margin is not finite, a box that overlaps nothing, which cannot spoil a tree."""
+    extent = Vec3(*(_extent(solid, rotation, direction) + margin for direction in AXES))
+    finite = (absolute(position) + extent).dot(ONES) < math.inf
+    return Vec3.where(finite, position - extent, ONES * math.inf), Vec3.where(
+        finite, position + extent, ONES * -math.inf
+    )
+
+
+def reaches_plane(solid: Solid, placement: Placement, plane: Solid) -> Truth:
+    height = axis(plane).dot(placement.position - plane.position)
+    return height <= _extent(solid, placement.rotation, axis(plane)) + placement.margin
+
+
+def are_apart(a: Solid, at_a: Placement, b: Solid, at_b: Placement) -> Truth:
+    """Whether a face of the box around either core separates two moving shapes by more than their margins."""
+    R_BA = at_b.rotation.T @ at_a.rotation
+    spread, offset = Mat3(map(absolute, (Vec3(*row) for row in R_BA))), at_a.position - at_b.position
+    half_a, half_b = core_half(a), core_half(b)
+    gaps_a = absolute(at_a.rotation.T @ offset) - half_a - spread.T @ half_b
+    gaps_b = absolute(at_b.rotation.T @ offset) - half_b - spread @ half_a
+    clearance = skin(a) + skin(b) + at_a.margin + at_b.margin
+    return any_of(gap > clearance for gap in (*gaps_a, *gaps_b))

@@ -1,0 +1,113 @@
+"""Records in memory that compiled procedures work on, as Python sees them: NumPy's structured arrays."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import math
+import weakref
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from torsor.compiler.ir.layout import Format, Storage, Stored, dtype_of
+from torsor.compiler.ir.records import POINTER, Buffer, fields_of, is_record, item_of
+from torsor.compiler.llvm.text import CACHE_LINE
+
+Records = np.ndarray[Any, Any]
+
+_allocate = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_size_t, ctypes.c_size_t)(("PyMem_RawCalloc", ctypes.pythonapi))
+_free = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(("PyMem_RawFree", ctypes.pythonapi))
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Records:
+    memory = np.zeros(math.prod(shape) * dtype.itemsize + CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % CACHE_LINE)
+
+
+class Memory:
+    """`count` records of one type, at first all zeros with empty spans. It keeps alive all that they point to.
+
+    A field is named by its path, such as "space.colliders". In lanes each number has a last axis for them; a record
+    that is `single` has none.
+    """
+
+    def __init__(self, record: type, form: Format = Format(), count: int = 1, *, single: bool = False) -> None:  # noqa: B008
+        self.form, self._stored = form, Stored(record, Storage.SINGLE if single else Storage.LANES)
+        self.records = aligned_zeros((count,), dtype_of(self._stored, form))
+        self.address: int = self.records.ctypes.data
+        self._targets: dict[str, object] = {}
+        if buffers := [self[path] for path in _buffer_paths(record)]:
+            weakref.finalize(self, _free_buffers, buffers).atexit = False
+
+    def __getitem__(self, path: str) -> Records:
+        """A field of every record."""
+        return functools.reduce(np.ndarray.__getitem__, path.split("."), self.records)
+
+    def __setitem__(self, path: str, values: Any) -> None:
+        self[path][...] = values
+
+    def _item_dtype(self, path: str) -> np.dtype[Any]:
+        return dtype_of(functools.reduce(Stored.field, path.split("."), self._stored).item, self.form)
+
+    def new_spans(self, path: str, length: int, *, shared: bool = False) -> Records:
+        """Give each record's span `length` items, and return them with the axes (record, item).
+
+        With `shared`, the same items serve all records, and the first axis has one entry.
+        """
+        items = aligned_zeros((1 if shared else len(self.records), length), self._item_dtype(path))
+        self._point(path, items, length, 0 if shared else items.strides[0])
+        return items
+
+    def attach(self, path: str, items: Records) -> None:
+        """Let every record's span be these items, which lie one after another. They are not copied."""
+        wanted = self._item_dtype(path)
+        if (items.dtype, items.shape[1:]) != (wanted.base, wanted.shape) or not items.flags.c_contiguous:
+            raise TypeError(f"{path} takes a contiguous array of {wanted}, not one of {items.dtype} {items.shape}")
+        self._point(path, items, len(items), 0)
+
+    def _point(self, path: str, items: Records, length: int, stride: int) -> None:
+        header, self._targets[path] = self[path], items
+        header["data"], header["size"] = items.ctypes.data + stride * np.arange(len(header), dtype=np.uint64), length
+
+    def link(self, path: str, target: Memory) -> None:
+        """Let every record's `Pointer` lead to the first record of another memory."""
+        self[path], self._targets[path] = target.address, target
+
+    def items(self, path: str, record: int = 0) -> Records:
+        """A view of a span's or a buffer's items, which is valid until a buffer next grows. Of the first lane's own."""
+        header, dtype = self._header(path, record), self._item_dtype(path)
+        if not header["size"]:
+            return np.zeros(0, dtype)
+        memory: Any = (ctypes.c_char * (int(header["size"]) * dtype.itemsize)).from_address(int(header["data"]))
+        memory.owner = self
+        return np.ndarray(int(header["size"]), dtype, memory)
+
+    def resize(self, path: str, length: int, record: int = 0) -> Records:
+        """Give a buffer `length` items of zeros in place of its own, and return them."""
+        header, size = self._header(path, record), length * self._item_dtype(path).itemsize
+        if not (allocation := _allocate(1, size + CACHE_LINE)):
+            raise MemoryError
+        old = int(header["allocation"])
+        header[()] = (allocation + -allocation % CACHE_LINE, length, length, allocation)
+        _free(old)
+        return self.items(path, record)
+
+    def _header(self, path: str, record: int) -> Records:
+        header: Records = self[path][record : record + 1].reshape(-1)[:1].reshape(())
+        return header
+
+
+def _buffer_paths(record: type) -> Iterator[str]:
+    for name, (kind, marks) in fields_of(record).items():
+        if item_of(kind) and issubclass(kind.__origin__, Buffer):
+            yield name
+        elif is_record(kind) and POINTER not in marks:
+            yield from (f"{name}.{path}" for path in _buffer_paths(kind))
+
+
+def _free_buffers(headers: list[Records]) -> None:
+    for header in headers:
+        for allocation in header["allocation"].ravel().tolist():
+            _free(allocation)

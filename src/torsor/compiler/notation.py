@@ -1,0 +1,25 @@
+"""All that code which branches on its data is written with. docs/architecture.md shows how."""
+
+from torsor.compiler.front.marks import call_kernel, inline, lane_by_lane, lowest, procedure
+from torsor.compiler.ir.records import Buffer, Masked, Pointer, Record, Separate, Shared, Span, Unmasked
+
+__all__ = [
+    "END",
+    "NONE",
+    "Buffer",
+    "Masked",
+    "Pointer",
+    "Record",
+    "Separate",
+    "Shared",
+    "Span",
+    "Unmasked",
+    "call_kernel",
+    "inline",
+    "lane_by_lane",
+    "lowest",
+    "procedure",
+]
+
+NONE = -1  # in place of an index
+END = 1 << 62  # after the last index of a rising list

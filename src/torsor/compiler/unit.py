@@ -1,0 +1,94 @@
+"""Procedures as machine code: compiled on first use for a format, or found in the cache, and called from Python."""
+
+from __future__ import annotations
+
+import ctypes
+import json
+import os
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from torsor.compiler import cache, jit
+from torsor.compiler.ir.layout import Format, Storage, Stored
+from torsor.compiler.ir.records import field_from
+from torsor.compiler.memory import Memory
+
+Entry = Callable[..., None]
+
+
+class CheckFailed(RuntimeError):
+    """An index, a size or an assertion that a checked build found to be wrong. It is a fault of torsor's."""
+
+
+def is_checked() -> bool:
+    """Whether `TORSOR_CHECKED` asks for builds that test every index and size. They give the same bits, more slowly."""
+    return os.environ.get("TORSOR_CHECKED", "").strip() not in ("", "0")
+
+
+class Unit:
+    """Each entry is a `@procedure` of annotated records that returns nothing. `notice` is printed before compiling."""
+
+    def __init__(self, *entries: Entry, notice: str = "", fuse: bool = True) -> None:
+        self._entries, self._notice, self._fuse = entries, notice, fuse
+        self._builds: dict[tuple[Format, bool], Build] = {}
+
+    def build(self, form: Format) -> Build:
+        key = (form, is_checked())
+        if key not in self._builds:
+            with jit.lock:
+                if key not in self._builds:
+                    self._builds[key] = Build(self._cached_or_compiled(*key), form)
+        return self._builds[key]
+
+    def module_text(self, form: Format, target: jit.Target, checked: bool) -> tuple[str, list[str | None]]:
+        """LLVM IR that defines `entry.NAME` for each entry, and the message of each status that one can give."""
+        from torsor.compiler.front.reader import Reader
+        from torsor.compiler.front.source import signature_of
+        from torsor.compiler.llvm.linker import ModuleLinker
+        from torsor.compiler.llvm.text import Module
+
+        reader, linker = Reader(checked=checked, fuse=self._fuse and target.fuses), ModuleLinker(Module(target), form)
+        for entry in self._entries:
+            declared = (field_from(each.annotation) for each in signature_of(entry).parameters.values())
+            forms = tuple(map(Stored(None, Storage.LANES).holding, declared))
+            linker.export(f"entry.{entry.__name__}", reader.procedure(entry, forms)[0])
+        return linker.module.text(), linker.faults
+
+    def _cached_or_compiled(self, form: Format, checked: bool) -> bytes:
+        """A line of JSON with the messages, then the object code."""
+        name = cache.key([_identity(entry) for entry in self._entries], form, checked, self._fuse, jit.host())
+        if (stored := cache.read(name)) is None:
+            if self._notice and sys.stderr is not None:
+                print(self._notice, file=sys.stderr, flush=True)
+            text, faults = self.module_text(form, jit.host(), checked)
+            stored = json.dumps(faults).encode() + b"\n" + jit.object_code(text, jit.host(), optimise=True)
+            cache.write(name, stored)
+        return stored
+
+
+def _identity(entry: Entry) -> tuple[object, ...]:
+    """The cache's keys account for this package's source. Of an entry from elsewhere, its module's counts too."""
+    if entry.__module__.partition(".")[0] == "torsor":
+        return entry.__module__, entry.__name__
+    import inspect
+
+    return entry.__name__, inspect.getsource(sys.modules[entry.__module__])
+
+
+class Build:
+    """A unit's code for one format."""
+
+    def __init__(self, stored: bytes, form: Format) -> None:
+        faults, _, code = stored.partition(b"\n")
+        self._faults, self._library, self._form = json.loads(faults), jit.Library(code), form
+        self._functions: dict[Entry, Any] = {}
+
+    def run(self, entry: Entry, *arguments: Memory) -> None:
+        """Call an entry on the first record of each memory, with the GIL released."""
+        if entry not in self._functions:
+            signature = ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_void_p] * len(arguments))
+            self._functions[entry] = signature(self._library.address(f"entry.{entry.__name__}"))
+        if status := self._functions[entry](*[each.address for each in arguments]):
+            message = self._faults[status - 1]
+            raise MemoryError if message is None else CheckFailed(message)

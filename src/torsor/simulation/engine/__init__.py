@@ -1,1 +1,0 @@
-"""The step itself, as native code: a run of steps never returns to Python. `step.py` is its table of contents."""

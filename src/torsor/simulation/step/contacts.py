@@ -1,0 +1,210 @@
+"""Finding this step's contacts, and carrying over the impulses of the last one."""
+
+import math
+
+from torsor.collision.broad import find_pairs
+from torsor.collision.narrow import Pose, touch
+from torsor.collision.space import PLANE, SPHERE, ManifoldPoint, Pair, Solid
+from torsor.compiler.notation import NONE, inline, lane_by_lane, procedure
+from torsor.compiler.scalar import Scalar, where
+from torsor.constraints.contact import SLOP
+from torsor.simulation.step.free_bodies import cayley
+from torsor.simulation.step.world import Carrier, ContactPoint, World
+from torsor.spatial.vectors import ZERO
+
+# A moving shape looks this share of its thickness beyond its travel. A fixed distance would fuse separate islands.
+_MARGIN = 0.005
+# A pair that closes by more than this share of the thinner shape in a step is followed to where it meets. The plane
+# between its nearest points would otherwise stop bodies that only pass each other.
+_FAST = 0.05
+_MOST_TURN = 0.1  # rad: so is a pair that turns further in a step, and by no more than this at a time
+_MOST_ADVANCES = 16
+# Contact points stand for a shape only while it turns little, and a hard hit on a corner spins it by radians a step.
+# So a shape that may travel past its inner radius also collides as its inner ball, which has no corners.
+_INNER_BALL_FEATURE = -1
+
+
+@inline
+def _place_colliders(world: World) -> None:
+    space = world.space
+    for index, placement in enumerate(world.neighbours.placements):
+        held, solid = world.attachments[space.first_moving + index], space.colliders[space.first_moving + index].solid
+        carrier = world.carriers[held.carrier]
+        placement.position = carrier.position + carrier.rotation @ solid.position
+        placement.rotation = carrier.rotation @ solid.rotation
+        travel = max(carrier.travel + carrier.turn * held.lever, world.actors[held.actor].extra_travel)
+        placement.margin = _MARGIN * solid.size + travel
+
+
+@inline
+def _margin_of(world: World, collider: int) -> float:
+    moving = collider - world.space.first_moving
+    return world.neighbours.placements[moving].margin if moving >= 0 else 0.0
+
+
+@inline
+def _shape_at(world: World, index: int, as_inner_ball: bool, time: float) -> tuple[Solid, Pose]:
+    """A collider or its inner ball, at a time within the step if nothing touches it."""
+    collider, moving = world.space.colliders[index], index - world.space.first_moving
+    if moving < 0:
+        return collider.solid, (collider.solid.position, collider.solid.rotation)
+    position, rotation = world.neighbours.placements[moving].position, world.neighbours.placements[moving].rotation
+    if time > 0:
+        carrier = world.carriers[world.attachments[index].carrier]
+        turn, centre = cayley(carrier.motion.angular * time).matrix(), carrier.position + carrier.motion.linear * time
+        position, rotation = centre + turn @ (position - carrier.position), turn @ rotation
+    if as_inner_ball:
+        return collider.inner_ball, (position + rotation @ collider.inner_ball.position, rotation)
+    return collider.solid, (position, rotation)
+
+
+def _separation_speed(point: ManifoldPoint, a: Carrier, b: Carrier, time: Scalar) -> Scalar:
+    first, second = (
+        each.motion.at_point(point.position - each.position - each.motion.linear * time) for each in (a, b)
+    )
+    return point.normal.dot(first - second)
+
+
+@inline
+def _time_to_meet(world: World, pair: Pair, a: Solid, b: Solid, time: float) -> float:
+    """For a fast or bouncing pair, how much later to look again: a step of Newton's method on its gap. Otherwise 0."""
+    if b.kind == PLANE:
+        return 0.0
+    dt, size, held_a, held_b = (
+        world.settings.dt,
+        min(a.size, b.size),
+        world.attachments[pair.a],
+        world.attachments[pair.b],
+    )
+    first, second = world.carriers[held_a.carrier], world.carriers[held_b.carrier]
+    turn = where(a.kind == SPHERE, 0, first.turn) + where(b.kind == SPHERE, 0, second.turn)
+    is_fast = (first.motion.linear - second.motion.linear).norm() * dt > _FAST * size or turn > _MOST_TURN
+    if not (is_fast or held_a.restitution + held_b.restitution > 0):
+        return 0.0
+    wait = math.inf
+    for point in world.query.points:
+        speed = _separation_speed(point, first, second, time)
+        wait = 0.0 if point.gap <= SLOP * size else min(wait, -point.gap / speed) if speed < 0 else wait
+    if _MOST_TURN * dt < wait * turn < math.inf:
+        wait = _MOST_TURN * dt / turn
+    return wait if time + wait <= dt else 0.0
+
+
+@procedure
+def _add_points(world: World, pair: Pair, inner_ball: int) -> None:
+    """Of the pair where it meets. `inner_ball` is the collider that is taken as its inner ball, or NONE.
+
+    Two movers share one point, which conserves angular momentum; against the fixed world it is the mover's own.
+    """
+    time, advances, margin = 0.0, 0, _margin_of(world, pair.a) + _margin_of(world, pair.b)
+    while True:
+        a, at_a = _shape_at(world, pair.a, pair.a == inner_ball, time)
+        b, at_b = _shape_at(world, pair.b, pair.b == inner_ball, time)
+        touch(world.query, pair, a, at_a, b, at_b, margin)
+        if len(world.query.points) == 0:
+            return
+        wait = _time_to_meet(world, pair, a, b, time) if advances < _MOST_ADVANCES else 0.0
+        if not wait > 0:
+            break
+        time, advances = time + wait, advances + 1
+    first, second = world.carriers[world.attachments[pair.a].carrier], world.carriers[world.attachments[pair.b].carrier]
+    for point in world.query.points:
+        position = point.position + point.normal * where(pair.b < world.space.first_moving, point.gap / 2, 0)
+        contact = world.found.push()
+        contact.a, contact.b, contact.normal, contact.gap = pair.a, pair.b, point.normal, point.gap
+        contact.feature = point.feature if inner_ball == NONE else _INNER_BALL_FEATURE
+        contact.point_a = contact.point_b = position
+        contact.anchor, contact.impulse, contact.impact_impulse = position - at_a[0], ZERO, ZERO
+        if time > 0:  # taken back to the start of the step
+            contact.point_a, contact.point_b = (
+                position - first.motion.linear * time,
+                position - second.motion.linear * time,
+            )
+            contact.gap = point.gap - _separation_speed(point, first, second, time) * time
+
+
+@inline
+def _add_contacts(world: World, pair: Pair) -> None:
+    before = len(world.found)
+    _add_points(world, pair, NONE)
+    if len(world.found) > before:
+        for index in (pair.a, pair.b):
+            collider = world.space.colliders[index]
+            if _margin_of(world, index) > collider.inner_radius and collider.solid.kind != SPHERE:
+                _add_points(world, pair, index)
+
+
+@inline
+def _hand_over(world: World, old: ContactPoint, first: int) -> None:
+    """Its impulse goes to the new point of the same feature, or else to the nearest, so the pair's force is kept."""
+    heir, nearest = NONE, math.inf
+    for index in range(first, len(world.found)):
+        new = world.found[index]
+        if new.feature == old.feature:
+            heir = index
+            break
+        if (distance := (old.anchor - new.anchor).dot(old.anchor - new.anchor)) < nearest:
+            heir, nearest = index, distance
+    if heir != NONE:
+        world.found[heir].impulse += old.impulse
+
+
+@inline
+def _is_dormant(world: World, collider: int) -> bool:
+    actor = world.attachments[collider].actor
+    return actor == NONE or world.actors[actor].asleep
+
+
+@inline
+def _comes_before(one: Pair | ContactPoint, pair: Pair) -> bool:
+    return one.a < pair.a or (one.a == pair.a and one.b < pair.b)
+
+
+@lane_by_lane
+def _touch_pairs(world: World) -> None:
+    """This step's lists and the last one's are sorted by pair, so one pass matches them.
+
+    Each pair's search begins where its last one ended. A sleeping pair keeps its contacts as they are.
+    """
+    last_pairs, old, last_pair, at = world.last_pairs, world.contacts, 0, 0
+    world.found.clear()
+    for pair in world.neighbours.pairs:
+        while last_pair < len(last_pairs) and _comes_before(last_pairs[last_pair], pair):
+            last_pair += 1
+        if last_pair < len(last_pairs) and not _comes_before(pair, last_pairs[last_pair]):
+            last = last_pairs[last_pair]
+            pair.normal, pair.vertex_a, pair.vertex_b = last.normal, last.vertex_a, last.vertex_b
+        first = len(world.found)
+        is_dormant = world.settings.sleep and _is_dormant(world, pair.a) and _is_dormant(world, pair.b)
+        if not is_dormant:
+            _add_contacts(world, pair)
+        while at < len(old) and _comes_before(old[at], pair):
+            at += 1
+        while at < len(old) and old[at].a == pair.a and old[at].b == pair.b:
+            if is_dormant:
+                world.found.append(old[at])
+            else:
+                _hand_over(world, old[at], first)
+            at += 1
+
+
+@procedure
+def find_contacts(world: World) -> None:
+    """Fill `world.found`."""
+    if len(world.neighbours.placements):
+        _place_colliders(world)
+        find_pairs(world.space, world.neighbours)
+        _touch_pairs(world)
+
+
+@lane_by_lane
+def _swap_lists(world: World) -> None:
+    world.contacts.swap(world.found)
+    world.last_pairs.swap(world.neighbours.pairs)
+
+
+@inline
+def keep_contacts(world: World) -> None:
+    """For the next step to start from."""
+    if len(world.neighbours.placements):
+        _swap_lists(world)

@@ -1,0 +1,197 @@
+"""Groups of actors that touch. Each is copied into one small problem, which stays in the CPU's cache, and solved."""
+
+import math
+from collections.abc import Iterator
+
+from torsor.compiler.notation import END, NONE, inline, lane_by_lane, lowest, procedure
+from torsor.compiler.scalar import clip
+from torsor.simulation.step.jacobians import coordinate_of, unwhiten
+from torsor.simulation.step.rows import add_contact_rows, add_joint_rows, keep_impulses
+from torsor.simulation.step.world import FreeBody, Robot, World
+from torsor.solver.island import Island, Mover, Triple, add_triple
+from torsor.solver.solve import solve
+from torsor.solver.tolerances import UNCONVERGED
+from torsor.spatial.plucker import NO_MOTION, Motion
+from torsor.spatial.vectors import ZERO, Mat3, Vec3
+
+_FASTEST_PUSH = 5.0  # rad/s or m/s of a joint in push-out: near a singularity it would otherwise be bent without limit
+
+
+@inline
+def _root(world: World, index: int) -> int:
+    while world.actors[index].root != index:
+        actor = world.actors[index]
+        actor.root = index = world.actors[actor.root].root
+    return index
+
+
+@lane_by_lane
+def _join_actors(world: World) -> None:
+    """By union and find. Then each island's actors and contacts are chained, in rising order, from its first actor."""
+    actors, attachments = world.actors, world.attachments
+    for contact in world.found:
+        a, b = attachments[contact.a].actor, attachments[contact.b].actor
+        if b != NONE and a != b:
+            a, b = _root(world, a), _root(world, b)
+            actors[max(a, b)].root = min(a, b)
+    for index in reversed(range(len(world.found))):
+        root = actors[_root(world, attachments[world.found[index].a].actor)]
+        world.found[index].next, root.first_contact = root.first_contact, index
+    for index in reversed(range(len(actors))):
+        if _root(world, index) != index:
+            root = actors[actors[index].root]
+            actors[index].next, root.next, root.asleep = root.next, index, root.asleep and actors[index].asleep
+
+
+@procedure
+def find_islands(world: World) -> None:
+    """An island sleeps only as a whole."""
+    for index, actor in enumerate(world.actors):
+        actor.root, actor.next, actor.first_contact = index, END, END
+    if len(world.neighbours.placements):
+        _join_actors(world)
+
+
+@inline
+def members_of(world: World, root: int) -> Iterator[int]:
+    """The actors of an island. Lanes whose islands have the same actor take it together."""
+    member = root
+    while member != END:
+        if member == (index := lowest(member)):
+            yield index
+            member = world.actors[index].next
+
+
+@inline
+def _add_free_body(island: Island, mover: Mover, body: FreeBody, rotation: Mat3) -> None:
+    """With C⁻¹ C⁻ᵀ = I⁻¹, the whitened spin C ω is C⁻ᵀ times the angular momentum."""
+    mover.angular = angular = rotation @ body.inverse_root
+    mover.linear = linear = math.sqrt(body.inverse_mass)
+    mover.is_isotropic = body.is_isotropic
+    add_triple(island, angular.T @ body.momentum, angular.T @ (body.momentum + body.angular_impulse))
+    add_triple(island, body.start.linear * (1 / linear), body.free.linear * (1 / linear))
+
+
+@inline
+def _add_movers(world: World, root: int) -> None:
+    island, bodies = world.island, len(world.bodies)
+    for index in members_of(world, root):
+        actor, mover = world.actors[index], island.movers.push()
+        actor.mover, actor.asleep = len(island.movers) - 1, False
+        island.polish, island.pause = island.polish | actor.polish, max(island.pause, actor.pause)
+        mover.first_triple, mover.is_rigid, mover.mass = len(island.triples), index < bodies, actor.mass
+        if index < bodies:
+            _add_free_body(island, mover, world.bodies[index], world.carriers[index].rotation)
+        else:
+            robot = world.robots[index - bodies]
+            for whitened in world.whitened[robot.first_triple : robot.end_triple]:
+                add_triple(island, whitened.start, whitened.free)
+            add_joint_rows(world, index, robot)
+        mover.end_triple = len(island.triples)
+
+
+@inline
+def _push_of(island: Island, triple: Triple) -> Vec3:
+    return Vec3.where(island.is_pushed_out, triple.push, ZERO)
+
+
+@inline
+def _take_free_body(island: Island, mover: Mover, body: FreeBody) -> None:
+    turning, sliding = island.triples[mover.first_triple], island.triples[mover.first_triple + 1]
+    body.from_rows = Motion(
+        mover.angular @ (turning.velocity - turning.free), (sliding.velocity - sliding.free) * mover.linear
+    )
+    if island.has_impacts | island.is_pushed_out:
+        body.from_impacts = Motion(mover.angular @ turning.impact_gain, sliding.impact_gain * mover.linear)
+        turned, slid = (
+            turning.impact_shift + _push_of(island, turning),
+            sliding.impact_shift + _push_of(island, sliding),
+        )
+        body.shift = Motion(mover.angular @ turned, slid * mover.linear)
+
+
+@inline
+def _take_robot(world: World, mover: Mover, robot: Robot) -> None:
+    """Three vectors go back to the robot's own coordinates together: what the rows add to v, what impacts add, and the
+    push. Impacts also shift it, which takes a second pass.
+    """
+    island, dt = world.island, world.settings.dt
+    for k, triple in enumerate(island.triples[mover.first_triple : mover.end_triple]):
+        unwhiten(
+            world,
+            robot.first_triple + k,
+            Mat3((triple.velocity - triple.free, triple.impact_gain, _push_of(island, triple))),
+        )
+    for k in range(robot.first_dof, robot.end_dof):
+        from_rows, from_impacts, push = world.by_coordinate[coordinate_of(world, k)]
+        start = world.dofs[k].v + from_impacts
+        world.next_v[k] = end = world.free_v[k] + from_impacts + from_rows
+        world.next_change[k] = end - start
+        world.displacement[k] = (start + (end - start) * island.end_share) * dt + clip(
+            push, -_FASTEST_PUSH * dt, _FASTEST_PUSH * dt
+        )
+    if island.has_impacts:
+        for k, triple in enumerate(island.triples[mover.first_triple : mover.end_triple]):
+            unwhiten(world, robot.first_triple + k, Mat3((triple.impact_shift, ZERO, ZERO)))
+        for k in range(robot.first_dof, robot.end_dof):
+            world.displacement[k] += world.by_coordinate[coordinate_of(world, k)].x
+
+
+@inline
+def _move_freely(world: World, robot: Robot) -> None:
+    for k in range(robot.first_dof, robot.end_dof):
+        start, end = world.dofs[k].v, world.free_v[k]
+        world.next_v[k], world.next_change[k], world.displacement[k] = (
+            end,
+            end - start,
+            (start + end) * (world.settings.dt / 2),
+        )
+
+
+@inline
+def _take_results(world: World, root: int) -> None:
+    island, is_loaded = world.island, keep_impulses(world)
+    world.next_residual = max(world.next_residual, island.residual)
+    world.falls_short |= island.residual > UNCONVERGED * island.scale
+    for index in members_of(world, root):
+        actor = world.actors[index]
+        actor.end_share, actor.is_supported = island.end_share, is_loaded
+        actor.next_polish, actor.next_pause = island.polish, island.pause
+        if index < len(world.bodies):
+            _take_free_body(island, island.movers[actor.mover], world.bodies[index])
+        else:
+            _take_robot(world, island.movers[actor.mover], world.robots[index - len(world.bodies)])
+
+
+@inline
+def _solve_island(world: World, root: int) -> None:
+    island, has_rows = world.island, False
+    island.movers.clear()
+    island.triples.clear()
+    island.rows.clear()
+    island.blocks.clear()
+    island.polish, island.pause = False, 0
+    _add_movers(world, root)
+    if world.actors[root].first_contact != END:
+        add_contact_rows(world, world.actors[root].first_contact)
+    for _ in island.rows:
+        has_rows = True
+    if has_rows:
+        solve(island)
+        _take_results(world, root)
+    elif root >= len(world.bodies):
+        _move_freely(world, world.robots[root - len(world.bodies)])
+
+
+@procedure
+def solve_islands(world: World) -> None:
+    """Leaves each free body's changes of velocity, and each robot's next v and its displacement."""
+    world.next_residual, world.falls_short = 0, False
+    for actor in world.actors:
+        actor.end_share, actor.is_supported, actor.next_polish, actor.next_pause = 0.5, False, False, 0
+    for body in world.bodies:
+        body.from_impacts = body.from_rows = body.shift = NO_MOTION
+    for index, actor in enumerate(world.actors):
+        is_alone = actor.first_contact == END and index < len(world.bodies)
+        if actor.root == index and not actor.asleep and not is_alone:
+            _solve_island(world, index)

@@ -1,0 +1,119 @@
+"""Robots in the step: calling their kernels, checking what was assumed of motors and limits, and moving on."""
+
+from torsor.compiler.notation import NONE, call_kernel, inline, procedure
+from torsor.compiler.scalar import clip, where
+from torsor.constraints.limit import limit_margin, was_overrun
+from torsor.simulation.step.free_bodies import FASTEST
+from torsor.simulation.step.motors import motor_torque, revised_saturation, saturation_at
+from torsor.simulation.step.world import Robot, World
+
+
+@inline
+def _torque_at_end(world: World, k: int, v: float) -> float:
+    """What a motor would give if the step ended at this velocity."""
+    torque: float = motor_torque(world.dofs[k], world.q[world.dof_places[k].q_index] + world.settings.dt * v, v)
+    return torque
+
+
+@procedure
+def make_assumptions(world: World) -> None:
+    """That each joint changes its velocity as in the step before, and that it reaches no limit which is far."""
+    for k, dof in enumerate(world.dofs):
+        dof.saturation = saturation_at(_torque_at_end(world, k, dof.v + dof.change), dof.effort)
+        world.is_watched[k] = False
+    for index in range(len(world.joint_impulses)):
+        world.next_joint_impulses[index] = world.joint_impulses[index]
+
+
+@procedure
+def predict(world: World) -> None:
+    """Each one's motion if nothing touches it, and all that its rows will need."""
+    for index, robot in enumerate(world.robots):
+        if robot.end_dof > robot.first_dof:
+            status = call_kernel(
+                robot.step_kernel,
+                world.q[robot.first_q : robot.end_q],
+                world.dofs[robot.first_dof : robot.end_dof],
+                world.parameters[robot.first_parameter : robot.end_parameter],
+                world.free_v[robot.first_dof : robot.end_dof],
+                world.whitened[robot.first_triple : robot.end_triple],
+                world.couplings[robot.first_coupling : robot.end_coupling],
+                world.carriers[robot.first_carrier : robot.end_carrier],
+                world.columns[robot.first_column : robot.end_column],
+            )
+            total = 0.0
+            for v in world.free_v[robot.first_dof : robot.end_dof]:
+                total += abs(v)
+            if status != 0 or not total < FASTEST:
+                world.culprit = len(world.bodies) + index
+
+
+@inline
+def _blame_unless_sound(world: World, index: int, robot: Robot, status: float) -> None:
+    is_sound = status == 0
+    for v in world.next_v[robot.first_dof : robot.end_dof]:
+        is_sound &= abs(v) < FASTEST
+    total = 0.0
+    for q in world.next_q[robot.first_q : robot.end_q]:
+        total += q
+    if not is_sound & (total == total):
+        world.culprit = len(world.bodies) + index
+
+
+@procedure
+def check(world: World) -> None:
+    """Blame one whose solved step has diverged. It also finds their next q."""
+    for index, robot in enumerate(world.robots):
+        if robot.end_dof > robot.first_dof:
+            status = call_kernel(
+                robot.advance_kernel,
+                world.q[robot.first_q : robot.end_q],
+                world.displacement[robot.first_dof : robot.end_dof],
+                world.next_q[robot.first_q : robot.end_q],
+            )
+            _blame_unless_sound(world, index, robot, status)
+
+
+@procedure
+def revise_assumptions(world: World, attempts_left: int) -> bool:
+    """Set the motors' torques. Gives whether the step assumed wrongly which are saturated, or which limits are far."""
+    was_wrong = False
+    for k, dof in enumerate(world.dofs):
+        torque, assumed = _torque_at_end(world, k, world.next_v[k]), dof.saturation
+        world.next_tau[k] = where(assumed == 0, clip(torque, -dof.effort, dof.effort), assumed * dof.effort)
+        dof.saturation = revised = revised_saturation(dof, torque, attempts_left)
+        was_wrong |= revised != assumed
+        moved, margin = world.displacement[k], limit_margin(dof.v, world.free_v[k], world.settings.dt)
+        if abs(moved) > margin:
+            place, q = world.dof_places[k], world.q[world.dof_places[k].q_index]
+            overrun = was_overrun(q - place.lower, -moved, margin) | was_overrun(place.upper - q, moved, margin)
+            if overrun and not world.is_watched[k]:
+                world.is_watched[k] = was_wrong = True
+    return was_wrong
+
+
+@procedure
+def advance(world: World) -> None:
+    for k in range(len(world.q)):
+        world.q[k] = world.next_q[k]
+    for k, dof in enumerate(world.dofs):
+        dof.v, dof.change, dof.tau = world.next_v[k], world.next_change[k], world.next_tau[k]
+    for index in range(len(world.joint_impulses)):
+        world.joint_impulses[index] = world.next_joint_impulses[index]
+
+
+@procedure
+def integrate_smoothly(world: World) -> None:
+    """Find the next q, v and τ by Runge-Kutta."""
+    for index, robot in enumerate(world.robots):
+        if robot.end_dof > robot.first_dof and world.culprit == NONE:
+            status = call_kernel(
+                robot.step_kernel,
+                world.q[robot.first_q : robot.end_q],
+                world.dofs[robot.first_dof : robot.end_dof],
+                world.parameters[robot.first_parameter : robot.end_parameter],
+                world.next_q[robot.first_q : robot.end_q],
+                world.next_v[robot.first_dof : robot.end_dof],
+                world.next_tau[robot.first_dof : robot.end_dof],
+            )
+            _blame_unless_sound(world, index, robot, status)

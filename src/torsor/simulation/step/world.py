@@ -1,0 +1,260 @@
+"""All that a world holds. What a snapshot must keep is marked as state; the rest is constant, or is found in each step.
+
+An *actor* is what the solver moves: a free body or a robot. A *carrier* is a rigid frame that carries shapes: a free
+body, one of a robot's bodies, or the world itself, which comes last. Free bodies come first among both.
+"""
+
+from torsor.collision.space import Neighbours, Pair, Query, Space
+from torsor.compiler.notation import Buffer, Pointer, Record, Separate, Shared, Span, Unmasked
+from torsor.solver.island import Island
+from torsor.spatial.plucker import Motion
+from torsor.spatial.rotations import Quaternion
+from torsor.spatial.vectors import Mat3, Vec3
+
+LOWER_LIMIT, UPPER_LIMIT, FRICTION = range(3)  # the impulses that each entry of a robot's v can have
+
+
+class Settings(Record):
+    dt: float
+    gravity: Vec3
+    air_density: float
+    wind_base: Vec3
+    wind_amplitude: Vec3
+    wind_frequency: float
+    wind_phase: float
+    runge_kutta: bool
+    sleep: bool
+
+
+class FreeBody(Record):
+    position: Vec3  # state: of the centre of mass
+    orientation: Quaternion  # state
+    velocity: Vec3  # state
+    momentum: Vec3  # state: angular, in world axes, so that free flight keeps it to the bit
+    force: Vec3  # state
+    torque: Vec3  # state
+
+    mass: float
+    inertia: Mat3
+    inverse_inertia: Mat3
+    inverse_root: Mat3  # times its transpose, it is the inverse inertia
+    com: Vec3
+    is_isotropic: bool
+    reach: float  # of its shapes, from the centre of mass
+    is_resisted: bool  # whether any of the next group is not zero
+
+    damping: float
+    angular_damping: float
+    linear_drag: float
+    quadratic_drag: float
+    area: float
+    drag_coefficient: float
+    lift_coefficient: float
+    lift_axis: Vec3
+
+    inverse_mass: float  # of this step, in which drag is implicit
+    W: Mat3  # the inverse inertia in world axes
+    start: Motion  # its velocity at the start of the step
+    free: Motion  # and at the end, if nothing touches it
+    angular_impulse: Vec3  # of torque and damping
+    from_impacts: Motion  # what they add to the velocity
+    from_rows: Motion
+    shift: Motion  # a displacement on top of the velocity's, from impacts and push-out
+
+
+class Robot(Record):
+    """Its kernels, and its part of each of the world's spans."""
+
+    step_kernel: int
+    advance_kernel: int
+    is_floating: bool  # if so, v[3:6] is in world axes here
+    first_q: int
+    end_q: int
+    first_dof: int
+    end_dof: int
+    first_parameter: int
+    end_parameter: int
+    first_triple: int
+    end_triple: int
+    first_coupling: int
+    end_coupling: int
+    first_carrier: int
+    end_carrier: int
+    first_column: int
+    end_column: int
+
+
+class Dof(Record):
+    """An entry of a robot's v, as its kernel reads it. All fields are reals."""
+
+    v: float  # state
+    change: float  # state: of v in the step before
+    control: float  # state
+    tau: float  # state: what the motor gave in the step before
+    kp: float
+    kd: float
+    effort: float
+    damping: float
+    friction: float
+    saturation: float  # ±1 while the motor is taken to be at its effort limit
+
+
+class DofPlace(Record):
+    """What all worlds share of it."""
+
+    q_index: int  # of some entry of q, for a joint whose own do not correspond
+    triple: int  # its coordinate is entry `axis` of this triple
+    axis: int
+    lower: float
+    upper: float
+    has_friction: bool
+
+
+class Whitened(Record):
+    """One triple of a robot's whitened coordinates z = C v, as its kernel writes it."""
+
+    start: Vec3
+    free: Vec3
+    inverse: Mat3  # of its diagonal block of C
+
+
+class Ancestry(Record):
+    """A triple's place in C, which is lower triangular. Its row has a block for its parent, and each one above."""
+
+    parent: int
+    first_coupling: int  # those blocks, in `World.couplings`, nearest first
+
+
+class Actor(Record):
+    polish: bool  # state, like the next three
+    pause: int
+    asleep: bool
+    still: float  # for how long it has hardly moved
+    mass: float
+    next_polish: bool
+    next_pause: int
+    end_share: float
+    extra_travel: float  # how far the solver moved it, if that was further than collision detection had looked
+    is_supported: bool  # whether its island rests on something, and so could sleep
+    root: int  # the first actor of its island
+    next: int  # in its island
+    first_contact: int  # of the island that it is the root of
+    mover: Shared[int]  # in the island that is being solved
+
+
+class Carrier(Record):
+    """Robots' kernels write these."""
+
+    rotation: Mat3
+    position: Vec3
+    motion: Motion  # as predicted for this step, about `position`
+    travel: float  # in this step
+    turn: float
+
+
+class SolvedMotion(Record):
+    """A carrier's, about the world's origin."""
+
+    displacement: Motion
+    velocity: Motion  # at the end of the step
+
+
+class Mounting(Record):
+    """A carrier's place in its robot."""
+
+    parent: int
+    first_column: int  # its joint's subspace, in `World.columns`
+    end_column: int
+    first_dof: int  # the entry of v for the first of them
+    last_triple: int  # its Jacobian has this triple and that one's ancestors
+
+
+class Attachment(Record):
+    """What the collider of the same index belongs to, and what its surface is like."""
+
+    carrier: int
+    actor: int  # NONE if it is fixed
+    lever: float  # how far its surface can move when the carrier turns by a radian
+    friction: float
+    restitution: float
+
+
+class ContactPoint(Record):
+    """All of it is state, but for `next`."""
+
+    a: int  # colliders, as in a `Pair`
+    b: int
+    feature: int
+    anchor: Vec3  # from a's position, to find the point again if its feature changes
+    point_a: Vec3
+    point_b: Vec3
+    normal: Vec3
+    gap: float
+    impulse: Vec3  # on a, of the solver
+    impact_impulse: Vec3
+    next: int  # in its island
+
+
+class GatheredContact(Record):
+    """What a row needs of a contact, which each lane copies from its own list."""
+
+    point_a: Vec3
+    point_b: Vec3
+    normal: Vec3
+    gap: float
+    impulse: Vec3
+    thinner: float  # the size of the thinner shape
+    friction_b: float
+    restitution_b: float
+
+
+class World(Record):
+    # What a scene's worlds share
+    settings: Shared[Settings]
+    space: Shared[Pointer[Space]]
+    attachments: Shared[Span[Attachment]]
+    friction_slots: Shared[Span[int]]  # for each collider, its entry of `frictions`
+    robots: Shared[Span[Robot]]
+    dof_places: Shared[Span[DofPlace]]
+    ancestries: Shared[Span[Ancestry]]
+    mountings: Shared[Span[Mounting]]
+
+    # Each world's own
+    index: int  # among those of a batch; NONE for a lane that has no world
+    steps: int  # state: how many have been taken
+    residual: float  # state: of the last step
+    worst_residual: float
+    unconverged: int  # steps so far
+    culprit: int  # the actor that diverged, or NONE
+    bodies: Span[FreeBody]
+    actors: Span[Actor]
+    q: Span[float]  # state: of the robots
+    dofs: Span[Dof]
+    joint_impulses: Span[float]  # state: three for each dof
+    parameters: Span[float]  # the other inputs of the robots' kernels
+    frictions: Span[float]  # in place of the scene's own, unless NaN
+    contacts: Separate[Buffer[ContactPoint]]  # state: of the last step, sorted by colliders
+    last_pairs: Separate[Buffer[Pair]]  # state
+
+    # Found in each step. Worlds that take turns on one thread may share the memory of these spans
+    next_residual: float
+    falls_short: bool  # whether some island has not converged
+    carriers: Unmasked[Span[Carrier]]
+    columns: Span[Motion]  # in world axes, about the world's origin
+    whitened: Span[Whitened]
+    couplings: Span[Mat3]
+    free_v: Span[float]
+    next_q: Span[float]
+    next_v: Span[float]
+    next_change: Span[float]
+    next_tau: Span[float]
+    displacement: Span[float]
+    next_joint_impulses: Span[float]
+    is_watched: Span[bool]  # for each dof, whether it has been found to reach a limit that seemed far
+    solved: Unmasked[Span[SolvedMotion]]
+    by_coordinate: Unmasked[Span[Vec3]]  # three for each triple: work space for a Jacobian's columns
+    neighbours: Neighbours
+    found: Separate[Buffer[ContactPoint]]
+    gathered: GatheredContact
+    query: Shared[Pointer[Query]]
+    island: Pointer[Island]

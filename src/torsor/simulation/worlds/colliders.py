@@ -1,0 +1,167 @@
+"""Which shapes of a scene can collide, and how each is held."""
+
+import itertools
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from torsor.collision.geometry import Geometry, geometry_of, moving_partners
+from torsor.collision.space import SPHERE
+from torsor.compiler.ir.layout import single_dtype
+from torsor.compiler.memory import Records
+from torsor.compiler.notation import NONE
+from torsor.core.arrays import Array
+from torsor.core.errors import TorsorError, listing, warn
+from torsor.model import Plane, Shape
+from torsor.model.tree import WORLD
+from torsor.simulation.setup import RobotSetup, Setup, Surface, bits_meet
+from torsor.simulation.step.robot_tree import stepped_tree
+from torsor.simulation.step.world import Attachment
+from torsor.spatial import quaternion_to_matrix, rpy_to_matrix
+
+_NO_PARENT = -2
+
+# Past any of these a scene is a heap: its moving shapes find each other in a tree, and it runs one world at a time.
+_MOST_MOVING_SHAPES = 512
+_MOST_LISTED_PAIRS = 8192
+_MOST_ACTORS_THAT_MEET = 32
+
+
+class Held(NamedTuple):
+    """A shape, in a frame that is at `position` and `rotation` on its carrier."""
+
+    name: str  # BODY or ROBOT/LINK
+    shape: Shape
+    surface: Surface
+    owner: int
+    actor: int
+    carrier: int  # NONE for the world
+    parent: int  # the nearest carrier above it that has shapes
+    self_collides: bool
+    position: Array
+    rotation: Array
+
+
+class Colliders(NamedTuple):
+    """The shapes of a scene that can touch something, so a robot by itself reads no mesh. It pickles, meshes and all.
+
+    They are in the order of a `Space`. `listed` has the place of each in the scene's own order, which users see.
+    """
+
+    held: list[Held]
+    geometry: Geometry
+    listed: Records
+    first_moving: int
+
+    def listed_names(self) -> list[str]:
+        return [self.held[index].name for index in np.argsort(self.listed)]
+
+
+def colliders_of(setup: Setup) -> Colliders:
+    held = _held_shapes(setup)
+    if held and setup.integrator == "rk4":
+        names = listing(dict.fromkeys(each.name for each in held))
+        raise TorsorError(f'the integrator "rk4" has no contact, but {names} can collide; use "impulse"')
+    order = np.argsort([2 if each.actor != NONE else not isinstance(each.shape, Plane) for each in held], kind="stable")
+    held = [held[index] for index in order]
+    geometry = _placed_geometry(held) if held else geometry_of([], [])
+    return Colliders(held, geometry, order, sum(each.actor == NONE for each in held))
+
+
+def _held_shapes(setup: Setup) -> list[Held]:
+    shapes, free = [], 0
+    rotations = quaternion_to_matrix(np.reshape([body.orientation for body in setup.bodies], (-1, 4)))
+    for owner, (body, rotation) in enumerate(zip(setup.bodies, rotations, strict=True)):
+        index, place = (NONE, (body.position, rotation)) if body.fixed else (free, (-body.com, np.eye(3)))
+        shapes += [Held(body.name, *part, owner, index, index, _NO_PARENT, False, *place) for part in body.parts]
+        free += not body.fixed
+    first_carriers = itertools.accumulate(
+        (len(stepped_tree(robot.model).bodies) for robot in setup.robots), initial=free
+    )
+    for index, (robot, first_carrier) in enumerate(zip(setup.robots, first_carriers, strict=False)):
+        shapes += _robot_shapes(robot, len(setup.bodies) + index, free + index, first_carrier)
+    return _able_to_touch(shapes)
+
+
+def _robot_shapes(robot: RobotSetup, owner: int, actor: int, first_carrier: int) -> list[Held]:
+    model, tree, shapes = robot.model, stepped_tree(robot.model), []
+    shaped = {tree.frames[link].body for link in model.frame_names if model.link(link).shapes}
+    for link, (body, X) in tree.frames.items():
+        position, rotation = np.array([*X.r], dtype=float), np.array(X.E.T.rows, dtype=float)
+        if body == WORLD:
+            mount = quaternion_to_matrix(robot.orientation)
+            position, rotation, holder = robot.position + mount @ position, mount @ rotation, (NONE, NONE, _NO_PARENT)
+        else:
+            above = next((first_carrier + i for i in tree.ancestors(body)[1:] if i in shaped), NONE)
+            holder = (actor, first_carrier + body, above)
+        for shape in model.link(link).shapes:
+            name = f"{robot.name}/{link}"
+            if isinstance(shape, Plane) and body != WORLD:
+                warn(f"{name} moves, so its plane is left out of collision")
+            else:
+                shapes.append(
+                    Held(name, shape, robot.surface, owner, *holder, robot.self_collision, position, rotation)
+                )
+    return shapes
+
+
+def _able_to_touch(shapes: list[Held]) -> list[Held]:
+    def kind(held: Held) -> tuple[tuple[int, int], bool]:
+        return held.surface.bits, held.actor != NONE
+
+    members = {(held.owner, kind(held)) for held in shapes}
+    owners = Counter(each for _, each in members)
+    partners = {a: [b for b in owners if bits_meet(a[0], b[0]) and (a[1] or b[1])] for a in owners}
+    return [
+        held
+        for held in shapes
+        if any(held.self_collides or owners[other] > ((held.owner, other) in members) for other in partners[kind(held)])
+    ]
+
+
+def _placed_geometry(shapes: list[Held]) -> Geometry:
+    geometry = geometry_of([held.shape for held in shapes], [held.name for held in shapes])
+    frames = np.array([held.rotation for held in shapes])
+    rotations = frames @ rpy_to_matrix([held.shape.rpy for held in shapes])
+    positions = np.array([held.position for held in shapes]) + np.einsum("nij,nj->ni", rotations, geometry.origins)
+    positions += np.einsum("nij,nj->ni", frames, [held.shape.xyz for held in shapes])
+    colliders = geometry.colliders
+    colliders["solid"]["position"], colliders["solid"]["rotation"] = positions, rotations
+    for field in ("owner", "carrier", "parent", "self_collides"):
+        colliders[field] = [getattr(held, field) for held in shapes]
+    colliders["group"], colliders["mask"] = np.transpose([held.surface.bits for held in shapes])
+    return geometry
+
+
+def attachments_of(colliders: Colliders, world_carrier: int) -> Records:
+    solids, held = colliders.geometry.colliders["solid"], colliders.held
+    table: Records = np.zeros(len(held), single_dtype(Attachment))
+    table["carrier"] = [world_carrier if each.actor == NONE else each.carrier for each in held]
+    table["actor"] = [each.actor for each in held]
+    for field in ("friction", "restitution"):
+        table[field] = [getattr(each.surface, field) for each in held]
+    levers = np.linalg.norm(solids["position"], axis=1) + np.where(solids["kind"] == SPHERE, 0, solids["reach"])
+    table["lever"][colliders.first_moving :] = levers[colliders.first_moving :]
+    return table
+
+
+def reaches(colliders: Colliders, bodies: int) -> Array:
+    """How far each free body's shapes reach from its centre of mass."""
+    solids, actors = colliders.geometry.colliders["solid"], np.array([held.actor for held in colliders.held], int)
+    found, on_body = np.zeros(bodies), (actors != NONE) & (actors < bodies)
+    np.maximum.at(found, actors[on_body], (np.linalg.norm(solids["position"], axis=1) + solids["reach"])[on_body])
+    return found
+
+
+def listed_partners(colliders: Colliders) -> Records | None:
+    """The pairs of moving shapes that may collide, or None for a heap."""
+    moving = colliders.geometry.colliders[colliders.first_moving :]
+    if len(moving) > _MOST_MOVING_SHAPES or len(partners := moving_partners(moving)) > _MOST_LISTED_PAIRS:
+        return None
+    groups: dict[int, set[int]] = {}
+    for a, b in set(map(tuple, moving["owner"][partners].tolist())):
+        if b not in groups.get(a, ()):
+            joined = groups.get(a, {a}) | groups.get(b, {b})
+            groups |= dict.fromkeys(joined, joined)
+    return partners if max(map(len, groups.values()), default=0) <= _MOST_ACTORS_THAT_MEET else None

@@ -1,0 +1,95 @@
+"""Where each robot lies in a world's spans, and the tables of its structure that all worlds share."""
+
+from __future__ import annotations
+
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from torsor.compiler.ir.layout import single_dtype
+from torsor.compiler.memory import Records
+from torsor.compiler.notation import NONE
+from torsor.core.arrays import Array
+from torsor.model.tree import WORLD
+from torsor.simulation.setup import RobotSetup, Setup
+from torsor.simulation.step.robot_kernels import Parameters, RobotKernels, Variant, kernels_for
+from torsor.simulation.step.robot_tree import drive_inertias, link_inertias, position_indices, stepped_tree, triples_of
+from torsor.simulation.step.world import Ancestry, DofPlace, Mounting
+from torsor.spatial import quaternion_rotate
+
+
+class PlacedRobot:
+    """`parts` has its slice of the world's q, dofs, parameters, triples, couplings, carriers and columns.
+
+    `used` counts how much of each those before it have taken, and is updated.
+    """
+
+    def __init__(self, robot: RobotSetup, setup: Setup, used: Counter[str]) -> None:
+        self.setup, self._scene = robot, setup
+        self.tree = tree = stepped_tree(robot.model)
+        self.triples = triples = triples_of(tree)
+        self._depths = [len(triples.ancestors(triple)) for triple in range(len(triples.dofs))]
+        parameters = Parameters.sizes(tree, len(tree.frames))
+        sizes = {"q": tree.nq, "dof": tree.nv, "parameter": sum(parameters), "carrier": len(tree.bodies)}
+        sizes |= {"triple": len(triples.dofs), "coupling": sum(self._depths)}
+        sizes |= {"column": sum(len(body.mobility.S) for body in tree.bodies)}
+        self.parts = {name: slice(used[name], used[name] + size) for name, size in sizes.items()}
+        self.parameters = parameters.places(used["parameter"])
+        self.inertias = np.array(link_inertias(tree), float)
+        used.update(sizes)
+
+    def kernels(self, collides: bool, loaded: Sequence[str] = ()) -> RobotKernels:
+        variant = Variant(self._scene.integrator == "rk4", self.setup.mounted, collides, tuple(loaded))
+        return kernels_for(self.tree, variant)
+
+    def parameter_values(self) -> Array:
+        """Without loads."""
+        robot, scene, loads = self.setup, self._scene, np.zeros(6 * len(self.tree.frames))
+        mount, drives = [*robot.position, *robot.orientation], drive_inertias(self.tree)
+        return np.concatenate(Parameters([scene.dt], scene.gravity, mount, self.inertias, drives, loads), dtype=float)
+
+    def dof_values(self) -> dict[str, Any]:
+        """The fields of `Dof` that the scene gives, but for v. A target starts at its joint's position."""
+        robot, tree = self.setup, self.tree
+        return {
+            "control": np.where(robot.kp > 0, robot.q[position_indices(tree)], 0),
+            "kp": robot.kp,
+            "kd": robot.kd,
+            "effort": np.minimum(robot.model.effort_limits, sys.float_info.max),  # a kernel's inputs are finite
+            "damping": np.array(tree.damping, float),
+            "friction": np.array(tree.friction, float),
+        }
+
+    def stepped_velocity(self, q: Array, v: Array) -> Array:
+        """With a floating base's linear velocity in world axes."""
+        if not self.setup.model.floating:
+            return v
+        return np.concatenate([v[..., :3], quaternion_rotate(q[..., 3:7], v[..., 3:6]), v[..., 6:]], axis=-1)
+
+    def dof_places(self) -> Records:
+        model, indices = self.setup.model, np.array(position_indices(self.tree), dtype=int)
+        places = np.zeros(model.nv, single_dtype(DofPlace))
+        places["q_index"], places["has_friction"] = self.parts["q"].start + indices, np.array(self.tree.friction) > 0
+        places["lower"], places["upper"] = model.lower_limits[indices], model.upper_limits[indices]
+        for triple, dofs in enumerate(self.triples.dofs, self.parts["triple"].start):
+            places["triple"][dofs], places["axis"][dofs] = triple, range(len(dofs))
+        return places
+
+    def ancestries(self) -> Records:
+        table, parents = np.zeros(len(self._depths), single_dtype(Ancestry)), np.array(self.triples.parents, int)
+        table["parent"] = np.where(parents == NONE, NONE, self.parts["triple"].start + parents)
+        table["first_coupling"] = self.parts["coupling"].start + np.cumsum(self._depths) - self._depths
+        return table
+
+    def mountings(self) -> Records:
+        bodies, start = self.tree.bodies, {name: part.start for name, part in self.parts.items()}
+        table, widths = np.zeros(len(bodies), single_dtype(Mounting)), [len(body.mobility.S) for body in bodies]
+        table["parent"] = [NONE if body.parent == WORLD else start["carrier"] + body.parent for body in bodies]
+        table["end_column"] = start["column"] + np.cumsum(widths)
+        table["first_column"] = table["end_column"] - widths
+        table["first_dof"] = [start["dof"] + body.v_index for body in bodies]
+        table["last_triple"] = start["triple"] + np.array(self.triples.last_of_body, int)
+        return table

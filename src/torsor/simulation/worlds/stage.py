@@ -1,0 +1,150 @@
+"""A scene made ready to be stepped: all that its worlds share."""
+
+from __future__ import annotations
+
+import functools
+import math
+import weakref
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from torsor.collision.broad import prepare_space
+from torsor.collision.geometry import new_space
+from torsor.compiler import jit
+from torsor.compiler.ir.layout import single_dtype
+from torsor.compiler.memory import Memory, Records
+from torsor.compiler.notation import NONE
+from torsor.compiler.threads import get_threads
+from torsor.compiler.unit import Build
+from torsor.core.arrays import Array
+from torsor.core.errors import unknown_name
+from torsor.simulation.scene import Scene
+from torsor.simulation.setup import Setup
+from torsor.simulation.states import initial_state
+from torsor.simulation.step.robot_kernels import RobotKernels
+from torsor.simulation.step.robot_tree import position_indices
+from torsor.simulation.step.world import Ancestry, DofPlace, Mounting, Robot
+from torsor.simulation.worlds.body_table import body_table
+from torsor.simulation.worlds.colliders import Colliders, attachments_of, colliders_of, listed_partners, reaches
+from torsor.simulation.worlds.robot_tables import PlacedRobot
+from torsor.simulation.worlds.start import Start
+
+_stages: weakref.WeakKeyDictionary[Scene, Stage] = weakref.WeakKeyDictionary()
+
+
+class Stage:
+    """It pickles with the hulls of its meshes and without code, so another machine needs no file, and compiles anew."""
+
+    def __init__(self, setup: Setup, colliders: Colliders | None = None) -> None:
+        self.setup, self.colliders = setup, colliders_of(setup) if colliders is None else colliders
+        self.bodies = [body for body in setup.bodies if not body.fixed]
+        self.sizes = Counter(carrier=len(self.bodies))
+        self.robots = [PlacedRobot(robot, setup, self.sizes) for robot in setup.robots]
+        self.q, self.v = initial_state(setup)
+        self.controls = self._by_control(lambda robot: robot.dof_values()["control"])
+        self.driven = self._by_control(lambda robot: np.r_[robot.parts["dof"]]).astype(np.int64)
+        self.body_table = body_table(self.bodies, reaches(self.colliders, len(self.bodies)))
+        self.tables = {
+            "attachments": attachments_of(self.colliders, self.sizes["carrier"]),
+            "dof_places": _joined(DofPlace, [robot.dof_places() for robot in self.robots]),
+            "ancestries": _joined(Ancestry, [robot.ancestries() for robot in self.robots]),
+            "mountings": _joined(Mounting, [robot.mountings() for robot in self.robots], len(self.bodies)),
+        }
+        self._kernels: dict[tuple[Any, ...], RobotKernels] = {}
+        partners = listed_partners(self.colliders)
+        self.is_heap = partners is None
+        self._space = new_space(self.colliders.geometry.colliders, self.colliders.first_moving, partners)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Stage, (self.setup, self.colliders)
+
+    @staticmethod
+    def of(scene: Scene) -> Stage:
+        if scene not in _stages:
+            _stages[scene] = Stage(scene._setup)
+        return _stages[scene]
+
+    def own_start(self) -> Start:
+        """Of one world, as the scene has it."""
+        inertias = {robot.setup.name: robot.inertias[None] for robot in self.robots}
+        return Start(self.q[None], self.v[None], np.ones((1, len(self.bodies))), {}, inertias)
+
+    def _by_control(self, like_v: Callable[[PlacedRobot], Array]) -> Array:
+        return np.concatenate([[], *(like_v(robot)[robot.setup.driven] for robot in self.robots)])
+
+    def control_bounds(self) -> tuple[Array, Array]:
+        """The joint's limits for a target, and its effort limit for a torque."""
+
+        def bound(sign: int, robot: PlacedRobot) -> Array:
+            model = robot.setup.model
+            limits = (model.upper_limits if sign > 0 else model.lower_limits)[position_indices(robot.tree)]
+            return np.where(robot.setup.kp > 0, limits, sign * model.effort_limits)
+
+        return self._by_control(functools.partial(bound, -1)), self._by_control(functools.partial(bound, 1))
+
+    def reporters(self, wanted: Any) -> tuple[str, ...]:
+        """The bodies and links that an argument `contact_forces` stands for."""
+        if isinstance(wanted, bool | np.bool_ | None):
+            return tuple(dict.fromkeys(self.colliders.listed_names())) if wanted else ()
+        known = [*(body.name for body in self.setup.bodies), *self.setup.link_names]
+        names = list(wanted) if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
+        for name in names:
+            if name not in known:
+                raise unknown_name("body or link in contact_forces", name, known)
+        return tuple(dict.fromkeys(map(str, names)))
+
+    def force_slots(self, reporters: Sequence[str]) -> Records:
+        """For each collider, the place of its body or link among these."""
+        places = {name: index for index, name in enumerate(reporters)}
+        return np.array([places.get(held.name, NONE) for held in self.colliders.held], np.int64)
+
+    def space(self, build: Build) -> Memory:
+        with jit.lock:
+            build.run(prepare_space, self._space)
+        return self._space
+
+    def robot_table(self, lanes: int, loaded: Sequence[Sequence[str]] | None = None) -> Records | None:
+        """With the addresses of their kernels. None if one is too large to compile for lanes."""
+        table = np.zeros(len(self.robots), single_dtype(Robot))
+        for index, (robot, entry) in enumerate(zip(self.robots, table, strict=True)):
+            entry["is_floating"] = robot.setup.model.floating
+            for name, part in robot.parts.items():
+                entry[f"first_{name}"], entry[f"end_{name}"] = part.start, part.stop
+            kernels = self.kernels(index, loaded[index] if loaded else ())
+            for name, kernel in kernels._asdict().items() if robot.tree.nv else ():
+                if (address := kernel.address(lanes)) is None:
+                    return None
+                entry[f"{name}_kernel"] = address
+        return table
+
+    def kernels(self, robot: int, loaded: Sequence[str] = ()) -> RobotKernels:
+        """The stage keeps them, since its worlds call them by address."""
+        key = (robot, *loaded)
+        if key not in self._kernels:
+            collides = bool((self.tables["attachments"]["actor"] == len(self.bodies) + robot).any())
+            self._kernels.setdefault(key, self.robots[robot].kernels(collides, loaded))  # another thread may be first
+        return self._kernels[key]
+
+    @functools.cached_property
+    def lanes(self) -> int:
+        """How many worlds of a rollout run side by side."""
+        widest = jit.host().lanes
+        return 1 if self.is_heap or self.robot_table(widest) is None else widest
+
+    @property
+    def path(self) -> str:
+        return "lanes" if self.lanes > 1 else "general"
+
+    def groups(self, count: int, most: int, per_thread: int) -> list[slice]:
+        """The worlds in runs of whole blocks: about so many for each thread, but of at most about `most` worlds."""
+        threads = get_threads()
+        size = min(most, count / (threads * per_thread if threads > 1 else 1))
+        size = self.lanes * max(1, math.ceil(size / self.lanes))
+        return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def _joined(record: type, tables: list[Records], unused: int = 0) -> Records:
+    return np.concatenate([np.zeros(unused, single_dtype(record)), *tables])

@@ -1,0 +1,106 @@
+"""One step of one island: impacts, then the impulses that hold its rows, then push-out."""
+
+from torsor.compiler.notation import inline, procedure
+from torsor.constraints.contact import gap_bias
+from torsor.constraints.row import DRY_FRICTION
+from torsor.contact.impact_laws import tangential_size
+from torsor.solver import tolerances
+from torsor.solver.impacts import resolve_impacts
+from torsor.solver.island import Island, apply_impulse, free_path
+from torsor.solver.newton import newton
+from torsor.solver.push_out import push_out
+from torsor.solver.skyline import arrange
+from torsor.solver.sweeps import relax, relax_cautiously, trim
+from torsor.spatial.vectors import Vec3
+
+_SLIDING_SHARE = 1e-3  # of any relative speed, in the scale: without gravity or approach there would be none
+
+
+@inline
+def _warm_start(island: Island) -> None:
+    """Set the biases and the scale, and apply the impulses of the step before."""
+    scale = island.gravity * island.dt
+    for triple in island.triples:
+        triple.velocity = triple.free
+    for row in island.rows:
+        gap, start, free = free_path(island, row)
+        bias, row.is_closing = (
+            (0.0, False) if row.kind == DRY_FRICTION else gap_bias(row, gap, start.x, free.x, island.gravity, island.dt)
+        )
+        row.bias, row.impulse, row.slip = Vec3(bias, 0, 0), row.warm_start, tangential_size(start)
+        scale = max(scale, -free.x - bias, _SLIDING_SHARE * free.norm())
+        if row.warm_start.x != 0:
+            apply_impulse(island, row, row.warm_start)
+    island.scale = scale
+
+
+@inline
+def _slides(island: Island) -> bool:
+    slides, slow = False, tolerances.SLIPPING * tolerances.TOLERANCE * island.scale
+    for row in island.rows:
+        slides |= (row.slip > slow) & (row.friction * row.impulse.x > 0)
+    return slides
+
+
+@inline
+def _find_impulses(island: Island, row_count: float) -> None:
+    """A few sweeps settle most steps, and Newton's method the stiff ones. Long runs of sweeps take the rest.
+
+    Newton's method is slow where friction slides, and there sweeps need not reach the full tolerance, since what is
+    sliding cannot creep. It is also left out where a heap's matrix is dense, and for a while after it has failed.
+
+    The step after a hard landing starts from the impulses that stopped it, which would throw the bodies back up. In a
+    small island they are trimmed. A heap keeps them, as it would take many steps to find its load again.
+    """
+    tolerance, roughly = tolerances.TOLERANCE * island.scale, tolerances.SLIDING_TOLERANCE * island.scale
+    island.is_small = is_small = row_count * tolerances.LONG_SWEEPS <= tolerances.CAUTIOUS_UPDATES
+    swept, least = False, float(tolerances.LEAST_SMALL_SWEEPS if is_small else tolerances.LEAST_SWEEPS)
+    island.residual = relax(island, tolerance, least, tolerances.MOST_SWEEPS, True)
+    if is_small and island.residual > roughly and trim(island):
+        island.residual = relax(island, tolerance, least, tolerances.MOST_SWEEPS, True)
+    unsettled, polish = island.residual > tolerance, island.polish
+    island.polish, island.pause = False, max(island.pause - 1, 0)
+    if unsettled and _slides(island):
+        island.residual, swept = relax(island, tolerance, tolerances.LONG_SWEEPS, tolerances.LONG_SWEEPS, True), True
+        if island.residual <= roughly:
+            return
+    if polish and not unsettled:
+        tolerance *= tolerances.POLISH
+    if island.residual > tolerance and island.pause == 0:
+        work = arrange(island)
+        if not island.is_in_heap or work <= tolerances.MOST_FILL * row_count or len(island.movers) == 1:
+            newton(island, tolerance)
+            island.polish = unsettled and island.residual <= tolerance
+        if unsettled and not island.polish:
+            island.pause = tolerances.PAUSE
+    if unsettled and not swept and island.residual > tolerance:
+        island.residual = relax(island, tolerance, tolerances.LONG_SWEEPS, tolerances.LONG_SWEEPS, True)
+    if is_small and island.residual > roughly:
+        relax_cautiously(island, tolerance, tolerances.CAUTIOUS_UPDATES / row_count)
+
+
+@inline
+def _choose_end_share(island: Island) -> None:
+    """The mean of the two velocities is exact under constant acceleration, but would sink a body that is being stopped.
+
+    So where a loaded row was open or closing, positions advance by the end velocity.
+    """
+    is_stopping = False
+    for row in island.rows:
+        is_stopping |= row.is_closing & (row.impulse.x * row.K.trace() > tolerances.TOLERANCE * island.scale)
+    island.end_share = 1.0 if is_stopping else 0.5
+
+
+@procedure
+def solve(island: Island) -> None:
+    """For an island with one row or more. Leaves the rows' impulses, and the triples' velocities and displacements."""
+    row_count, can_bounce = 0.0, False
+    for row in island.rows:
+        row_count, can_bounce = row_count + 1, can_bounce | (row.restitution > 0)
+    island.has_impacts = False
+    if can_bounce:
+        resolve_impacts(island)
+    _warm_start(island)
+    _find_impulses(island, row_count)
+    _choose_end_share(island)
+    push_out(island)

@@ -1,0 +1,165 @@
+"""Projected Gauss-Seidel: each row in turn gets the impulse that suits what the others have."""
+
+import math
+
+from torsor.compiler.notation import Shared, inline, procedure
+from torsor.compiler.scalar import Scalar, Truth, logb, maximum, sqrt, where
+from torsor.constraints.contact import exact_update, projected_update
+from torsor.constraints.row import CONTACT, Row, step_sizes, updated_normal
+from torsor.solver.extrapolation import begin_history, extrapolate
+from torsor.solver.island import Island, apply_impulse, free_path, normal_velocity_of, velocity_of
+from torsor.solver.tolerances import CAUTION
+from torsor.spatial.vectors import Vec3
+
+# Every so many sweeps is thorough. In the others a heap passes over its idle rows, which are half of them, and a small
+# island does not move load between points that both carry some. A heap's last sweep is thorough.
+_THOROUGH_EVERY = 3
+_ALIKE = 0.1  # of Kₓₓ: two points whose difference responds less share their load too slowly by themselves
+
+
+@inline
+def update_row(island: Island, row: Row, exactly: bool) -> float:
+    """Give the row the impulse that suits the present velocities. Gives the square of its residual before that.
+
+    A joint's row has one direction, and skips the arithmetic of the other two.
+    """
+    if row.kind == CONTACT:
+        u = velocity_of(island, row)
+        impulse, change = exact_update(row, u) if exactly and row.is_articulated else projected_update(row, u)
+        move, row.impulse = impulse - row.impulse, impulse
+        apply_impulse(island, row, move)
+    else:
+        normal = updated_normal(row, normal_velocity_of(island, row))
+        move, row.impulse = Vec3(normal - row.impulse.x, 0, 0), Vec3(normal, 0, 0)
+        apply_impulse(island, row, move)
+        change = (move.x * row.K.rows[0][0]) ** 2
+    return change
+
+
+@procedure
+def _take_load(island: Island, row: Row, sibling: Row) -> bool:
+    """If a sibling is parting faster than this row, move its impulse here until they agree. Gives whether all moved.
+
+    Points of one manifold can be so near each other that their rows are nearly the same, as on a finely rounded foot.
+    Sweeps would pass the load from one to the other in hundreds of small steps; this does it in one.
+    """
+    lag, response, load = sibling.bias.x - row.bias.x, 0.0, sibling.impulse
+    for k, block in enumerate(island.blocks[row.first_block : row.end_block]):
+        difference = block.Y - island.blocks[sibling.first_block + k].Y
+        lag -= (difference @ island.triples[block.triple].velocity).x
+        response += (difference @ (difference.T @ load)).x
+    is_alike = abs(response) < _ALIKE * load.x * sibling.K.rows[0][0]
+    if not (lag > 0) & (is_alike | ((response > 0) & (response <= lag))):
+        return False
+    moved = load * where(response <= lag, 1, lag / response)
+    row.impulse, sibling.impulse = row.impulse + moved, load - moved
+    for k, block in enumerate(island.blocks[row.first_block : row.end_block]):
+        island.triples[block.triple].velocity += (block.Y - island.blocks[sibling.first_block + k].Y).T @ moved
+    return bool(response <= lag)
+
+
+@inline
+def _sweep(island: Island, is_thorough: bool, exactly: bool) -> tuple[float, bool]:
+    """Update the rows in turn. Gives the largest square of a residual, and whether a point gave up all its load."""
+    largest, is_rearranged, is_small = 0.0, False, island.is_small
+    for index, row in enumerate(island.rows):
+        is_loaded = row.impulse.x != 0
+        is_due = is_loaded | (row.kind != CONTACT)
+        if not is_due and is_thorough | is_small | (not row.is_idle):
+            is_due = (normal_velocity_of(island, row) < 0) | (row.impulse.dot(row.impulse) > 0)
+        if is_due:
+            if row.end_sibling - row.first_sibling > 1 and is_small & (is_thorough | (not is_loaded)):
+                for other, sibling in enumerate(island.rows[row.first_sibling : row.end_sibling]):
+                    if row.first_sibling + other != index and sibling.impulse.x > 0:
+                        is_rearranged |= _take_load(island, row, sibling)
+            row.is_idle, largest = False, max(largest, update_row(island, row, exactly))
+    return largest, is_rearranged
+
+
+def _is_too_slow(first: Scalar, latest: Scalar, goal: Scalar, count: Scalar, most: Scalar) -> Truth:
+    """Whether a residual that fell from `first` to `latest` in `count` sweeps would miss the goal after `most`."""
+    return logb(latest / first) * most > logb(goal / first) * count
+
+
+@procedure
+def relax(island: Island, tolerance: float, least: float, most: float, exactly: Shared[bool]) -> float:
+    """Sweep until the residual is within the tolerance, and give it.
+
+    After `least` sweeps it goes on only while the rate so far would get there within `most`. A last sweep
+    that falls short is not preceded by an extrapolation.
+    """
+    for row in island.rows:
+        row.before_sweep, row.is_idle = row.impulse, row.impulse.x == 0
+    first, count, is_last, goal = 0.0, 0, False, tolerance * tolerance
+    while True:
+        turn = count % _THOROUGH_EVERY
+        is_thorough = is_last | ((turn == _THOROUGH_EVERY - 1) if island.is_small else (turn == 0))
+        largest, is_rearranged = _sweep(island, is_thorough, exactly)
+        if is_last | ((not largest > goal) & (is_thorough | island.is_small)):
+            return math.sqrt(largest)
+        count, first = count + 1, where(count == 0, largest, first)
+        is_last = (not largest > goal) | (count + 1 >= most)
+        if count + 1 >= least and count > 1:
+            is_last |= _is_too_slow(first, largest, goal, count, most)
+        if count == 1:
+            begin_history(island)
+        else:
+            extrapolate(island, is_rearranged | is_last)
+
+
+@procedure
+def save_iterate(island: Island) -> None:
+    for triple in island.triples:
+        triple.saved = triple.velocity
+    for row in island.rows:
+        row.best_impulse = row.impulse
+
+
+@procedure
+def restore_iterate(island: Island) -> None:
+    for triple in island.triples:
+        triple.velocity = triple.saved
+    for row in island.rows:
+        row.impulse = row.best_impulse
+
+
+@procedure
+def trim(island: Island) -> bool:
+    """If the impulses add energy, which no solution does, scale them to leave the least. Gives whether they did.
+
+    The energy that they add is the mean of Σ λ · u without them and with them, and u is linear in their scale.
+    """
+    before, after = 0.0, 0.0
+    for row in island.rows:
+        before += row.impulse.dot(free_path(island, row)[2] + row.bias)
+        after += row.impulse.dot(velocity_of(island, row))
+    if not (before + after > 0 and after > before):
+        return False
+    share = maximum(before / (before - after), 0)
+    for row in island.rows:
+        row.impulse *= share
+    for triple in island.triples:
+        triple.velocity = triple.free + (triple.velocity - triple.free) * share
+    return True
+
+
+def _cautious_step(row: Row) -> Scalar:
+    (_, xy, xz), _, _ = row.K
+    return row.normal_step / (CAUTION + row.friction * sqrt(xy * xy + xz * xz) * row.normal_step)
+
+
+@procedure
+def relax_cautiously(island: Island, tolerance: float, sweeps: float) -> None:
+    """Sweep with short normal steps, and keep the result if its residual is less than the island's."""
+    save_iterate(island)
+    for row in island.rows:
+        row.normal_step = _cautious_step(row)
+    relax(island, tolerance / CAUTION, sweeps, sweeps, False)
+    largest = 0.0
+    for row in island.rows:
+        row.normal_step = step_sizes(row.K)[0]
+        largest = max(largest, projected_update(row, velocity_of(island, row))[1])
+    if math.sqrt(largest) < island.residual:
+        island.residual = math.sqrt(largest)
+    else:
+        restore_iterate(island)

@@ -1,0 +1,37 @@
+"""The solver's tolerances and budgets, each with what goes wrong without it."""
+
+# The velocity residual that ends a solve, as a share of g dt or of the speed of approach. Larger values creep.
+TOLERANCE = 1e-6
+# The step after Newton's method aims this much lower. Otherwise what is left wakes it again at every step.
+POLISH = 1e-3
+# The same for an island in which something slides, once it has had its long run of sweeps.
+SLIDING_TOLERANCE = 1e-2
+# A step whose residual is above this share of the same scale is reported as not converged.
+UNCONVERGED = 1e-1
+
+LEAST_SWEEPS = 4  # before Newton's method is considered
+LEAST_SMALL_SWEEPS = 12  # the same for a small island, whose sweeps speed up as they go
+MOST_SWEEPS = 30  # while their rate promises convergence
+LONG_SWEEPS = 60  # for an island that slides, or that Newton's method cannot take
+# Where friction tips a body hard into its contact, full steps go round in circles. A small island that is still above
+# the sliding tolerance gets this many cautious updates of a row, if that makes a long run of sweeps.
+CAUTIOUS_UPDATES = 8000
+CAUTION = 3.0  # they divide each normal step by this, plus the normal velocity that friction adds to each unit of it
+
+STIFFNESS = 1e3  # ρ, in masses of the island. Less needs more multiplier updates; more, longer line searches
+MOST_NEWTON_STEPS = 100
+PATIENCE = 25  # steps without halving the residual, after which friction is taken to be going round in circles
+PAUSE = 20  # time steps without Newton's method after that; trying at each would slow a heap tenfold
+# The products of 3x3 blocks a row that a heap's factorisation may take. Stacks take 8, walls 120, piles thousands.
+MOST_FILL = 320
+SLIPPING = 1e3  # tolerances: a loaded contact that slides faster keeps its friction limit fixed within an update
+
+MOST_IMPACTS = 8  # of one contact in one step; what chatters on is left to the solver, and comes to rest
+IMPACT_SWEEPS = 100  # for points that are struck together
+IMPACT_TOLERANCE = 1e-10  # of the speed of approach
+
+ALLOWED_DEPTH = 10  # slops. Deeper overlap is pushed out, down to half of this
+PUSH_OUT_RATE = 100.0  # 1/s. It moves positions only, so nothing is thrown; quicker would make heaps jitter
+PARTING_STEPS = 4  # what bodies will part by in this many steps counts towards the push
+PUSH_OUT_SWEEPS = 10
+PUSH_OUT_TOLERANCE = 1e-2  # of the largest push; what is left is pushed in the next step
