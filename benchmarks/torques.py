@@ -22,7 +22,7 @@ ARM = Path(ts.__file__).parent / "examples" / "arm.urdf"
 
 PROGRAM = """
 import atexit, runpy
-from benchmarks.growth import peak_bytes
+from benchmarks.timing import peak_bytes
 atexit.register(lambda: print(peak_bytes()))
 runpy.run_module("torsor", run_name="__main__")
 """

@@ -143,6 +143,12 @@ def test_outliers_of_any_size(q, share, size):
     assert set(rows[(rows > 10) & (rows < 2490)]) <= set(sizing.set_aside) <= set(rows)
 
 
+@pytest.mark.parametrize("row", [0, 2499])
+def test_a_small_outlier_in_the_first_or_last_row(q, row):
+    sizing, _ = sized(TIME, changed(q, row, q[row] + 0.002))
+    assert (peak(sizing), list(sizing.set_aside)) == (pytest.approx(PEAK, rel=0.02), [row])
+
+
 def test_an_outlier_in_a_joint_at_rest():
     sizing, _ = sized(TIME, changed(np.full(len(TIME), 1.2), [700], 0))
     assert (peak(sizing), sizing.set_aside) == (0, {700: "an outlier in 'pan'"})

@@ -163,14 +163,17 @@ def _period_and_delay(stamps: Array) -> tuple[float, Array]:
 
 def _trimmed_spline(x: Array, y: Array, degree: int, pieces: int) -> Array:
     """Least squares, repeated with the stray values replaced by the fit."""
-    from scipy.interpolate import make_lsq_spline
+    from scipy.interpolate import BSpline
     from scipy.ndimage import median_filter
+    from scipy.sparse.linalg import factorized
 
     knots = np.pad(x[np.linspace(0, len(x) - 1, pieces + 1).astype(int)], degree, mode="edge")
+    basis = BSpline.design_matrix(x, knots, degree, extrapolate=True)
+    solve = factorized((basis.T @ basis).tocsc())  # once for all the fits
     fitted = median_filter(y, NEIGHBOURS, mode="mirror")
     steps = np.diff(np.unique(fitted))
     limit = NEIGHBOURS * np.median(steps) if len(steps) else np.inf
     for _ in range(REFITS):
-        fitted = make_lsq_spline(x, np.where(np.abs(y - fitted) > limit, fitted, y), knots, degree)(x)
+        fitted = basis @ solve(basis.T @ np.where(np.abs(y - fitted) > limit, fitted, y))
         limit = STRAY * np.median(np.abs(y - fitted))
     return np.asarray(fitted)

@@ -21,6 +21,7 @@ ORDER = 4  # of the differences, and so the number of a cubic's coefficients
 ROUGH = 4.0  # standard deviations of a difference from which its samples are looked at
 WRONG = 6.0  # standard deviations of the noise; the smoother copes with smaller errors
 BEYOND_MISFIT = 15.0  # times the RMS error of the samples that agree
+BEYOND_CORNER = 3.0  # times what a corner like the signal's others could explain
 WINDOWS = ((FEWEST_SCREENED, 7), (9, 1))  # samples, and how many may be wrong. The short one suits coarse sampling
 SLIP = (0.15, 5.0)  # in time steps: less may be the top of a speed profile, and more is a jump
 OFTEN = 0.01  # share of the steps
@@ -44,7 +45,12 @@ class Signal:
         if not len(self._suspects):
             return self._suspects
         fast_step = float(np.quantile(np.abs(np.diff(self.values)), 0.9))
-        found = [rows[self._is_outlier(rows, *window, fast_step)] for rows in pieces for window in WINDOWS]
+        sharpest_bend = float(
+            np.max(np.abs(np.diff(self._usual_slopes()[ORDER:-ORDER]))) * np.median(np.diff(self.time))
+        )
+        found = [
+            rows[self._is_outlier(rows, *window, fast_step, sharpest_bend)] for rows in pieces for window in WINDOWS
+        ]
         return np.unique(np.concatenate(found))
 
     def jumps(self) -> tuple[Indices, Array]:
@@ -87,7 +93,7 @@ class Signal:
         powers = np.stack([np.ones_like(x), x, x * x, x * x * x], axis=2)
         return powers, y - np.median(y, axis=1, keepdims=True), samples - rows[:, None]
 
-    def _is_outlier(self, rows: Indices, length: int, most_wrong: int, fast_step: float) -> Mask:
+    def _is_outlier(self, rows: Indices, length: int, most_wrong: int, fast_step: float, sharpest_bend: float) -> Mask:
         powers, y, offsets = self._windows(rows, length)
         agree = offsets != 0
         if most_wrong > 1:
@@ -95,13 +101,14 @@ class Signal:
         coefficients, misfit, variances = _fit(powers, y, agree)
         error = np.abs(y[offsets == 0] - coefficients[:, 0])
         limit = np.maximum(WRONG * self.noise[rows], BEYOND_MISFIT * misfit) * np.sqrt(1 + variances[:, 0])
-        # With the agreeing samples all on one side, as at the ends, only a huge error can be told from a corner.
+        # With the agreeing samples all on one side, as at the ends, the error must exceed any corner's.
         between = np.ones(len(rows), dtype=bool)
         for side in (offsets < 0, offsets > 0):
             between &= (agree & side).sum(axis=1) >= np.clip(side.sum(axis=1) // 2, 1, ORDER - 1)
         steps = np.abs(np.diff(y)) * (agree[:, 1:] & agree[:, :-1])
-        reach = np.maximum(steps.max(axis=1), fast_step) * np.where(agree, np.abs(offsets), length).min(axis=1)
-        return np.asarray((error > limit) & (between | (error > 3 * reach)))
+        apart = np.where(agree, np.abs(offsets), length).min(axis=1)
+        by_corner = np.minimum(np.maximum(steps.max(axis=1), fast_step) * apart, sharpest_bend * apart**2)
+        return np.asarray((error > limit) & (between | (error > BEYOND_CORNER * by_corner)))
 
     def _jump(self, rows: Indices) -> Array:
         powers, y, offsets = self._windows(rows, FEWEST_SCREENED)
