@@ -1,12 +1,14 @@
 """Models without a file."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from torsor.compiler.scalar import is_zero
 from torsor.core.errors import ModelError, unknown_name, warn
-from torsor.model import topology, values
+from torsor.model import denavit_hartenberg, topology, values
 from torsor.model.inertias import rigid_body
 from torsor.model.model import Model
 from torsor.model.parts import JOINT_KINDS, ONE_AXIS_KINDS, Description, Joint, Link, Rotor
@@ -31,6 +33,36 @@ class ModelBuilder:
         self._links: dict[str, Link] = {}
         self._joints: dict[str, Joint] = {}
         self._rotors: dict[str, Rotor] = {}
+        self._floating = False
+        self._gravity = Vec3(*STANDARD_GRAVITY)
+        self._first_joints: tuple[str, ...] = ()  # of q, unless `build` is given an order
+        self._may_be_massless: set[str] = set()  # links that get no warning for it
+
+    @staticmethod
+    def from_model(model: Model) -> ModelBuilder:
+        """A builder that holds all of a model, to add to. New joints come after the model's own in q and v."""
+        if not isinstance(model, Model):
+            raise ModelError(f"from_model takes a model from torsor.load or a ModelBuilder, got {type(model).__name__}")
+        description, builder = model._description, ModelBuilder(model.name)
+        builder._links, builder._joints = dict(description.links), dict(description.joints)
+        builder._rotors, builder._first_joints = dict(description.rotors), description.coordinate_order
+        builder._floating, builder._gravity = description.floating, description.gravity
+        builder._may_be_massless = set(description.links)  # they were reported when the model was made
+        return builder
+
+    @staticmethod
+    def from_dh(table: Any, modified: bool = False) -> ModelBuilder:
+        """A builder that holds the arm of a Denavit-Hartenberg table, in Craig's convention if `modified`.
+
+        A row is (a, alpha, d, theta), perhaps followed by the joint's kind. Or it is a dictionary of these, and of the
+        link's mass, com, inertia and shapes and the joint's limits and friction. `link{i}` is frame i, from `link0`,
+        and the coordinate of `joint{i}` adds to its theta, or to d if it is prismatic.
+        """
+        rows, builder = denavit_hartenberg.rows_of(table), ModelBuilder()
+        denavit_hartenberg.add_arm(builder, rows, bool(modified))
+        if not any("mass" in row for row in rows):  # a table of kinematics alone
+            builder._may_be_massless = set(builder._links)
+        return builder
 
     def add_link(
         self,
@@ -110,8 +142,13 @@ class ModelBuilder:
             raise unknown_name("joint", joint, self._joints)
         self._rotors[joint] = Rotor.checked(self._joints[joint], inertia, gear_ratio, mass)
 
-    def build(self, *, floating: bool = False, mimic: bool = True, joint_order: Sequence[str] | None = None) -> Model:
-        """`floating` frees the root link, `mimic=False` frees mimic joints, and `joint_order` orders q and v."""
+    def build(
+        self, *, floating: bool | None = None, mimic: bool = True, joint_order: Sequence[str] | None = None
+    ) -> Model:
+        """`floating` frees the root link, `mimic=False` frees mimic joints, and `joint_order` orders q and v.
+
+        By default the root is fixed, unless the builder comes from a model that floats.
+        """
         links = dict(self._links)
         if any(joint.parent == "world" for joint in self._joints.values()):
             links.setdefault("world", Link("world", NO_INERTIA, (), ()))
@@ -120,6 +157,8 @@ class ModelBuilder:
         joints = topology.resolve_mimics(joints, self._doubt_joint)
         below_root = [joint.kind for joint in ordered if joint.parent == root]
         floats_already = below_root == ["floating"] and is_zero(links[root]._inertia.mass)
+        if joint_order is None:
+            joint_order = list(dict.fromkeys([*self._first_joints, *topology.coordinate_order(joints, None)]))
         model = Model(
             Description(
                 self._name,
@@ -127,11 +166,11 @@ class ModelBuilder:
                 joints,
                 dict(self._rotors),
                 topology.coordinate_order(joints, joint_order),
-                bool(floating) and not floats_already,
-                Vec3(*STANDARD_GRAVITY),
+                bool(self._floating if floating is None else floating) and not floats_already,
+                self._gravity,
             )
         )
-        _report_massless_joints(model._tree, self._doubt_link)
+        _report_massless_joints(model._tree, self._may_be_massless, self._doubt_link)
         return model
 
     def _doubt_link(self, name: str, message: str) -> None:
@@ -176,14 +215,16 @@ def _limit(what: str, value: float) -> float:
     return limit
 
 
-def _report_massless_joints(tree: Tree, report: topology.Report) -> None:
+def _report_massless_joints(tree: Tree, excused: set[str], report: topology.Report) -> None:
     loaded_bodies, loaded_coordinates = set(), set()
     for index, body in reversed(list(enumerate(tree.bodies))):
         if index in loaded_bodies or not all(map(is_zero, [body.armature, *body.inertia.parameters()])):
             loaded_bodies.add(body.parent)
             loaded_coordinates.add(body.v_index)
     for body in tree.bodies:
-        if body.link is not None and not body.follows and body.v_index not in loaded_coordinates:
+        if body.link is None or body.link in excused:
+            continue
+        if not body.follows and body.v_index not in loaded_coordinates:
             report(
                 body.link,
                 f"link {body.link!r} and all that it carries have no mass, so {body.label} has no forward dynamics; "
