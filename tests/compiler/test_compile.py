@@ -149,3 +149,15 @@ def test_what_cannot_be_traced_says_what_to_do(function, message):
 def test_an_array_is_no_shape():
     with pytest.raises(ts.TorsorError, match="the shape of x must be a whole number"):
         ts.compile(lambda x: x, np.ones(3))
+
+
+def test_a_function_too_large_to_compile_says_so_and_still_works():
+    def products(x):
+        return np.outer(x, x).sum()
+
+    x = np.linspace(0, 1, 300)
+    with pytest.warns(ts.TorsorWarning, match=r"'products' is too large to compile, with 1\d\d,\d+ operations"):
+        compiled = ts.compile(products, x=300)
+    assert compiled(x) == pytest.approx(x.sum() ** 2)
+    with pytest.warns(ts.TorsorWarning, match="the Jacobian of 'sin' by x is too large to compile"):
+        ts.compile(np.sin, 350).jacobian()

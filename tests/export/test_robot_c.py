@@ -12,7 +12,7 @@ import torsor as ts
 from tests.support.c_code import UNTOUCHED, call, compile_c, compile_cpp, library, passed
 from tests.support.random_trees import random_model, random_states
 from tests.support.robots import load_robot
-from torsor.export import robot
+from torsor.export import unit
 from torsor.export.catalogue import CATALOGUE
 
 INVALID_ARGUMENT, NON_FINITE, OVERFLOW, SINGULAR = -1, -2, -3, -6
@@ -114,7 +114,7 @@ def test_a_function_that_cannot_exist_is_left_out_unless_asked_for(tmp_path):
 
 
 def test_a_function_past_the_budget_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(robot, "BUDGET", 100)
+    monkeypatch.setattr(unit, "BUDGET", 100)
     with pytest.raises(ts.TorsorError, match="cannot export mass_matrix: it takes over 100 operations"):
         ts.export_c(ts.examples.load("arm"), tmp_path, functions=["mass_matrix"])
 

@@ -10,13 +10,13 @@ from typing import Any
 
 from torsor.compiler.batch import Overflow
 from torsor.compiler.graph import OverBudget
-from torsor.compiler.kernel import Kernel
+from torsor.compiler.kernel import BUDGET, Kernel
 from torsor.compiler.program import Function
 from torsor.compiler.scalar import Scalar
 from torsor.compiler.tape import Tape
 from torsor.compiler.traced_array import from_entries, numbers_of, objects, tracing
 from torsor.core.arrays import Shape
-from torsor.core.errors import TorsorError, listing, unknown_name
+from torsor.core.errors import TorsorError, listing, unknown_name, warn
 from torsor.core.limits import checked_count
 
 _MOST_NODES = 3_000_000  # about a gigabyte of trace
@@ -30,14 +30,17 @@ _UNDEFINED = (
 class Compiled:
     """A function as one batched kernel. Its arguments take leading batch axes, which broadcast. It pickles."""
 
-    def __init__(self, tape: Tape, inputs: dict[str, Shape], shapes: list[Shape], as_tuple: bool) -> None:
+    def __init__(
+        self, tape: Tape, inputs: dict[str, Shape], shapes: list[Shape], as_tuple: bool, name: str = "function"
+    ) -> None:
+        self._name = name
         self._tape, self._inputs, self._shapes, self._as_tuple = tape, inputs, shapes, as_tuple
         self._jacobians: dict[str, Compiled] = {}
         outputs = {f"result {index}" if as_tuple else "the result": shape for index, shape in enumerate(shapes)}
         self._kernel = Kernel(Function(functools.partial(_replayed, tape), inputs, outputs))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Compiled, (self._tape, self._inputs, self._shapes, self._as_tuple)
+        return Compiled, (self._tape, self._inputs, self._shapes, self._as_tuple, self._name)
 
     def __repr__(self) -> str:
         return f"<Compiled function of {', '.join(self._inputs)}>"
@@ -72,8 +75,32 @@ class Compiled:
             except OverBudget:
                 raise TorsorError(_TOO_LARGE) from None
             shapes = [shape + self._inputs[argument] for shape in self._shapes]
-            self._jacobians[argument] = Compiled(tape, self._inputs, shapes, self._as_tuple)
+            jacobian = Compiled(tape, self._inputs, shapes, self._as_tuple, f"{self._name}_by_{argument}")
+            jacobian._warn_if_interpreted(f"the Jacobian of {self._name!r} by {argument}")
+            self._jacobians[argument] = jacobian
         return self._jacobians[argument]
+
+    def _warn_if_interpreted(self, what: str) -> None:
+        if not self._fits_budget():
+            warn(
+                f"{what} is too large to compile, with {len(self._tape.nodes):,} operations and "
+                f"{self._kernel.function.entries:,} numbers in and out, where the limit for each is {BUDGET:,}. It "
+                "runs in Python instead, which is far slower. Compile it in parts, or for "
+                "derivatives of the dynamics call torsor's own, such as constrained_dynamics_derivatives"
+            )
+
+    def _fits_budget(self) -> bool:
+        """The kernel's graph is the tape, any unused inputs and three nodes a check. Near the limit, it is traced."""
+        entries = self._kernel.function.entries
+        if len(self._tape.nodes) + entries + 3 * len(self._tape.checks) < 0.8 * BUDGET:
+            return True
+        if entries > BUDGET:
+            return False
+        try:
+            self._kernel.program()
+        except OverBudget:
+            return False
+        return True
 
 
 def _replayed(tape: Tape, *inputs: Any) -> Any:
@@ -101,7 +128,8 @@ def compile(function: Callable[..., Any], /, *shapes: int | Shape, **named_shape
 
     Give each argument's shape without batch axes, by position or by name: a length, a tuple, or () for one number. The
     function gets arrays that work with NumPy and torsor, and returns an array or a tuple of them. Whatever else it
-    reads is fixed as it is now. It cannot branch on its arguments; use `where`.
+    reads is fixed as it is now. It cannot branch on its arguments; use `where`. One that is too large for machine
+    code runs in Python, with a warning.
     """
     if not callable(function) or not (shapes or named_shapes):
         raise TorsorError("compile takes a function and its arguments' shapes, as in compile(f, q=model.nq, gain=())")
@@ -135,9 +163,11 @@ def compile(function: Callable[..., Any], /, *shapes: int | Shape, **named_shape
         raise
     finally:
         tracing.depth -= 1
-    return Compiled(
-        tape, inputs, [objects(result).shape for result in _results(returned[0])], isinstance(returned[0], tuple)
-    )
+    result_shapes = [objects(result).shape for result in _results(returned[0])]
+    own_name = str(getattr(function, "__name__", "function")).replace("<lambda>", "function")
+    compiled = Compiled(tape, inputs, result_shapes, isinstance(returned[0], tuple), own_name)
+    compiled._warn_if_interpreted(repr(own_name))
+    return compiled
 
 
 def _results(returned: Any) -> tuple[Any, ...]:

@@ -1,4 +1,4 @@
-"""A robot's functions, and the physical laws, as C99 that allocates nothing and needs only libm."""
+"""A robot's functions, compiled functions and the physical laws, as C99 that allocates nothing and needs only libm."""
 
 from torsor.export.folder import export_c
 

@@ -30,9 +30,8 @@ class Entry(NamedTuple):
         def at_frame(*arguments: Any) -> Any:
             return algorithm.function(*arguments, *options)
 
-        return (
-            Algorithm(at_frame, " ".join(algorithm.inputs), regroup=False, **algorithm.outputs).kernel(model).function
-        )
+        bound = Algorithm(at_frame, " ".join(algorithm.inputs), regroup=False, unweld=False, **algorithm.outputs)
+        return bound.kernel(model).function
 
 
 def _in_both_axes(name: str, algorithm: Algorithm, summary: str, *, default: bool = True) -> dict[str, Entry]:

@@ -4,15 +4,17 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from torsor.compiler.compiled import Compiled
 from torsor.core.errors import FileError, TorsorError
 from torsor.core.files import PathLike, atomic_write, check_writable, path_text
+from torsor.export.compiled import function_files
 from torsor.export.laws import law_files
 from torsor.export.robot import robot_files
 from torsor.model import Model
 
 
 def export_c(
-    model: Model | None,
+    model: Model | Compiled | None,
     folder: PathLike,
     *,
     name: str | None = None,
@@ -24,7 +26,7 @@ def export_c(
 
     `name` begins the robot's file names and identifiers, and defaults to the model's. `functions` are named as in
     Python, or are the groups "default" and "all"; those that take a frame are written for each of `frames`. With
-    `model=None`, only the laws are written.
+    `model=None`, only the laws are written. A function from `compile` may take the model's place.
     """
     path = path_text(folder)
     if not path or (os.path.exists(path) and not os.path.isdir(path)):
@@ -34,7 +36,14 @@ def export_c(
         raise TorsorError("there is nothing to export; give a robot, or ask for the laws")
     if model is None and (name is not None or frames or functions != ["default"]):
         raise TorsorError("a name, frames and functions apply only to a robot; give one, or leave them out")
-    files = {} if model is None else robot_files(model, name, frames, functions)
+    if isinstance(model, Compiled):
+        if frames or functions != ["default"]:
+            raise TorsorError("frames and functions apply only to a robot; leave them out for a compiled function")
+        files = function_files(model, name)
+    elif callable(model):
+        raise TorsorError("a function must be compiled before it is exported; pass the result of torsor.compile")
+    else:
+        files = {} if model is None else robot_files(model, name, frames, functions)
     return _write(path, files | (law_files() if laws else {}))
 
 
