@@ -9,9 +9,10 @@ import torsor as ts
 from tests.support.pinocchio_peer import peer_of_file, peer_of_tree
 from tests.support.random_trees import random_model, random_states, random_tree
 from tests.support.robots import robot_path
+from tests.support.slopes import slopes
 
-STEP = 3e-4
 SPECIAL = {"joints": 7, "floating": True, "mimic": True, "rotors": True, "armature": True}
+PUSHES = {"link2": [1, -2, 3, 4, 5, -6], "link9": [0.5, 1, -1, 2, 0, 3]}
 
 
 def states(model):
@@ -19,12 +20,6 @@ def states(model):
     q, v, a = random_states(model, 0, 3)
     v[1:], q[2] = 0, model.neutral()
     return q, v, a
-
-
-def slopes(function, size):
-    """The Jacobian at zero of a function of a vector with a leading axis, by a five-point stencil."""
-    steps = STEP * np.eye(size)
-    return ((8 * (function(steps) - function(-steps)) - (function(2 * steps) - function(-2 * steps))) / (12 * STEP)).T
 
 
 @pytest.fixture(scope="module")
@@ -53,27 +48,39 @@ def test_both_agree_with_pinocchio(peer):
             assert_allclose(got, expected, rtol=1e-8, atol=1e-8)
 
 
+@pytest.mark.parametrize("external", [None, PUSHES])
 @pytest.mark.parametrize("name", ["inverse_dynamics", "forward_dynamics"])
-def test_rotors_and_mimic_joints_agree_with_finite_differences(model, name):
+def test_rotors_mimic_joints_and_external_forces_agree_with_finite_differences(model, name, external):
     function, derivatives = getattr(ts, name), getattr(ts, f"{name}_derivatives")
     for q, v, x in zip(*states(model), strict=True):
 
         def changed(d, q=q, v=v, x=x):
             dq, dv, dx = np.split(d, 3, axis=-1)
-            return function(model, ts.integrate(model, q, dq), v + dv, x + dx)
+            return function(model, ts.integrate(model, q, dq), v + dv, x + dx, external=external)
 
-        assert_allclose(np.hstack(derivatives(model, q, v, x)), slopes(changed, 3 * model.nv), rtol=1e-7, atol=1e-7)
+        found = np.hstack(derivatives(model, q, v, x, external=external))
+        assert_allclose(found, slopes(changed, 3 * model.nv), rtol=1e-7, atol=1e-7)
 
 
-@pytest.mark.parametrize("dt", [0.001, 0.3])
-def test_linearize_is_the_derivative_of_a_step(model, dt):
+def test_a_force_on_a_fixed_arm_keeps_its_direction_in_the_world():
+    """A lever of length 2 that is pushed along y needs τ = -2 f cos q, and its mount bears the other push."""
+    lever = ts.ModelBuilder.from_dh([{"a": 2, "mass": 1}]).build()
+    external = {"link1": [[0, 0, 0, 0, 3, 0], [0, 0, 0, 0, 5, 0]], "link0": np.ones(6)}
+    by_q, _, _ = ts.inverse_dynamics_derivatives(lever, [0.4], [0], [0], external=external)
+    assert_allclose(by_q[:, 0, 0], 2 * np.array([3, 5]) * np.sin(0.4))
+    with pytest.raises(ts.TorsorError, match="external must be a dictionary"):
+        ts.forward_dynamics_derivatives(lever, [0], [0], [0], external=np.ones(6))
+
+
+@pytest.mark.parametrize(("dt", "external"), [(0.001, None), (0.3, None), (0.1, PUSHES)])
+def test_linearize_is_the_derivative_of_a_step(model, dt, external):
     def step(q, v, tau):
-        v = v + dt * ts.forward_dynamics(model, q, v, tau)
+        v = v + dt * ts.forward_dynamics(model, q, v, tau, external=external)
         return ts.integrate(model, q, v * dt), v
 
     batch = states(model)
     batch[2][2] = ts.gravity_forces(model, batch[0][2])  # so that this row does not move at all
-    for q, v, tau, A, B in zip(*batch, *ts.linearize(model, *batch, dt), strict=True):
+    for q, v, tau, A, B in zip(*batch, *ts.linearize(model, *batch, dt, external=external), strict=True):
 
         def changed(d, q=q, v=v, tau=tau):
             dq, dv, dtau = np.split(d, 3, axis=-1)

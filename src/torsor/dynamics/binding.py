@@ -23,14 +23,23 @@ _NUMBERS = ("dt", "restitution")
 class Algorithm:
     """A function of a tree and of vectors, with the vectors' names and the names and shapes of its results.
 
-    `regroup` is for one that depends only on the dynamics in joint space.
+    `regroup` is for one that depends only on the dynamics in joint space, and `unweld` for one that needs a body for
+    every link.
     """
 
-    def __init__(self, function: Callable[..., Any], inputs: str, regroup: bool = False, **outputs: Dimensions) -> None:
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        inputs: str,
+        regroup: bool = False,
+        unweld: bool = False,
+        **outputs: Dimensions,
+    ) -> None:
         self.function = function
         self.inputs = inputs.split()
         self.outputs = outputs
         self._regroup = regroup
+        self._unweld = unweld
 
     def kernel(self, model: Model) -> Kernel:
         kernels = checked_model(model)._kernels
@@ -44,6 +53,12 @@ class Algorithm:
             except (KeyError, AttributeError):
                 pass  # the first call, or bad input, whose error should not be chained to this one
             return self.kernel(model).call
+        return self.loaded(model, (), external, parameters)
+
+    def loaded(
+        self, model: Model, options: tuple[Any, ...], external: object, parameters: object = None
+    ) -> Callable[..., Array]:
+        """The same with external forces or parameters bound, and with options that the caller has checked."""
         if not isinstance(external, Mapping | None):
             raise TorsorError(
                 f"external must be a dictionary from frame names to forces, got {type(external).__name__}"
@@ -51,7 +66,7 @@ class Algorithm:
         loads = external or {}
         frames = tuple(sorted(checked_model(model).link(frame).name for frame in loads))
         extra = [loads[frame] for frame in frames] + ([] if parameters is None else [parameters])
-        call = self._variant(model, (), frames, parameters is not None).call
+        call = self._variant(checked_model(model), options, frames, parameters is not None).call
         return lambda *arguments: call(*arguments[:-1], *extra, arguments[-1])
 
     def at(self, model: Model, frame: str, *axes: str) -> Callable[..., Array]:
@@ -75,7 +90,7 @@ class Algorithm:
 
     def _kernel(self, model: Model, options: tuple[Any, ...], loaded: tuple[str, ...], parametric: bool) -> Kernel:
         """Its inputs are the algorithm's, then a force for each `loaded` frame, then perhaps the parameters."""
-        tree, count = model._numeric_tree, len(self.inputs)
+        tree, count = model._unwelded_tree if self._unweld else model._numeric_tree, len(self.inputs)
         inputs = {
             name: () if name in _NUMBERS else (tree.nq if name in _POSITIONS else tree.nv,) for name in self.inputs
         }
@@ -89,7 +104,8 @@ class Algorithm:
             used = tree.with_parameters(vectors[-1]) if parametric else regrouped(tree) if self._regroup else tree
             return self.function(used, *vectors[:count], *options, *([forces] if loaded else []))
 
-        identity = (self.function.__module__, self.function.__qualname__, model._fingerprint, options)
+        fingerprint = tree.fingerprint() if self._unweld else model._fingerprint
+        identity = (self.function.__module__, self.function.__qualname__, fingerprint, options)
         return Kernel(Function(body, inputs, outputs), identity)
 
 

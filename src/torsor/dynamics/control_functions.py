@@ -10,7 +10,7 @@ import numpy as np
 from torsor.compiler.batch import Overflow, checked_out
 from torsor.core.arrays import Array
 from torsor.core.errors import TorsorError, unknown_name
-from torsor.dynamics import centroidal, constraints, derivatives, factor, frames
+from torsor.dynamics import centroidal, constraint_derivatives, constraints, derivatives, factor, frames
 from torsor.dynamics import regressor as regressors
 from torsor.dynamics.binding import Algorithm, checked_model
 from torsor.dynamics.functions import forward_dynamics
@@ -25,6 +25,7 @@ Three = tuple[Array, Array, Array]
 
 _SQUARE = ("nv", "nv")
 _BY_FRAME = (lambda _, contacts: len(contacts), 6)
+_EQUATIONS = (lambda tree, contacts: tree.nv + sum(len(constraints.ROWS[kind]) for _, kind in contacts),)
 _ENTRIES_AT_ONCE = 1 << 15  # of one product, so that its temporary stays in cache
 
 INVERSE_DERIVATIVES = Algorithm(
@@ -40,6 +41,17 @@ JACOBIAN_DOT_V = Algorithm(frames.jacobian_dot_v, "q v", acceleration=(6,))
 _FORWARD_FACTORS = Algorithm(derivatives.forward_factors, "q v tau", regroup=True, dq=_SQUARE, dv=_SQUARE, dtau=_SQUARE)
 _STEP_DERIVATIVES = Algorithm(derivatives.step_derivatives, "v a dt", by_q=_SQUARE, by_v=_SQUARE)
 _CONSTRAINED = Algorithm(constraints.constrained_dynamics, "q v tau", a=("nv",), forces=_BY_FRAME)
+_CONSTRAINED_INVERSE = Algorithm(
+    constraint_derivatives.solution_and_inverse,
+    "q v tau",
+    regroup=True,
+    a=("nv",),
+    forces=_BY_FRAME,
+    inverse=(lambda tree, contacts: tree.nv + 6 * len(contacts), *_EQUATIONS),
+)
+_CONSTRAINED_RIGHT_SIDE = Algorithm(
+    constraint_derivatives.right_side, "q v a", regroup=True, right_side=(*_EQUATIONS, lambda tree, _: 2 * tree.nv)
+)
 _IMPACT = Algorithm(constraints.constrained_impact, "q v restitution", v_after=("nv",), impulses=_BY_FRAME)
 _OPERATIONAL = Algorithm(
     constraints.operational_space_inertia, "q", inertia=(lambda _, frame, kind, axes: len(constraints.ROWS[kind]),) * 2
@@ -52,11 +64,15 @@ def inverse_dynamics_derivatives(
     v: ArrayLike,
     a: ArrayLike,
     *,
+    external: Mapping[str, ArrayLike] | None = None,
     parameters: ArrayLike | None = None,
     out: Three | None = None,
 ) -> Three:
-    """∂τ/∂q, ∂τ/∂v and ∂τ/∂a = M, exactly, each (..., nv, nv). q changes along `integrate`."""
-    dq, dv, da = INVERSE_DERIVATIVES.on(model, None, parameters)(q, v, a, out)
+    """∂τ/∂q, ∂τ/∂v and ∂τ/∂a = M, exactly, each (..., nv, nv). q changes along `integrate`.
+
+    `external` forces keep their directions in the world, and move with their frames' origins.
+    """
+    dq, dv, da = INVERSE_DERIVATIVES.on(model, external, parameters)(q, v, a, out)
     return dq, dv, da
 
 
@@ -66,11 +82,12 @@ def forward_dynamics_derivatives(
     v: ArrayLike,
     tau: ArrayLike,
     *,
+    external: Mapping[str, ArrayLike] | None = None,
     parameters: ArrayLike | None = None,
     out: Three | None = None,
 ) -> Three:
     """∂a/∂q, ∂a/∂v and ∂a/∂τ = M⁻¹, exactly, each (..., nv, nv). q changes along `integrate`."""
-    dq, dv, W = _FORWARD_FACTORS.on(model, None, parameters)(q, v, tau, out)
+    dq, dv, W = _FORWARD_FACTORS.on(model, external, parameters)(q, v, tau, out)
     if not isinstance(W, np.ndarray):  # traced
         return W @ dq, W @ dv, W
     step = max(1, _ENTRIES_AT_ONCE * len(W) // max(1, W.size)) if W.ndim > 2 else max(1, len(W))
@@ -87,11 +104,18 @@ def _finite(matrices: Any) -> Any:
 
 
 def linearize(
-    model: Model, q: ArrayLike, v: ArrayLike, tau: ArrayLike, dt: ArrayLike, *, out: tuple[Array, Array] | None = None
+    model: Model,
+    q: ArrayLike,
+    v: ArrayLike,
+    tau: ArrayLike,
+    dt: ArrayLike,
+    *,
+    external: Mapping[str, ArrayLike] | None = None,
+    out: tuple[Array, Array] | None = None,
 ) -> tuple[Array, Array]:
     """A and B of the step v += a dt, then q = integrate(q, v dt), for the state (δq, δv) of 2 nv entries."""
-    by_q, by_v = _STEP_DERIVATIVES.on(model)(v, forward_dynamics(model, q, v, tau), dt, None)
-    dq, dv, dtau = forward_dynamics_derivatives(model, q, v, tau)
+    by_q, by_v = _STEP_DERIVATIVES.on(model)(v, forward_dynamics(model, q, v, tau, external=external), dt, None)
+    dq, dv, dtau = forward_dynamics_derivatives(model, q, v, tau, external=external)
     step = np.expand_dims(dt, (-1, -2))
     with np.errstate(all="ignore"):
         speeds = [dq * step, dv * step + np.eye(model.nv), dtau * step]
@@ -147,14 +171,22 @@ def _contact(model: Model, frame: str, kind: str) -> tuple[str, str]:
     return checked_model(model).link(frame).name, kind
 
 
-def _hold(algorithm: Algorithm, model: Model, contacts: Held, *arrays: ArrayLike) -> tuple[Array, dict[str, Array]]:
+def _checked_contacts(model: Model, contacts: Held) -> constraints.Contacts:
     if not isinstance(contacts, Iterable):
         raise TorsorError(f"contacts must be a list of frames, or a dictionary from frames to kinds, got {contacts!r}")
     listed = [contacts] if isinstance(contacts, str) else contacts
     pairs = contacts.items() if isinstance(contacts, Mapping) else [(frame, "point") for frame in listed]
-    held = tuple(dict(_contact(model, *pair) for pair in pairs).items())
+    return tuple(dict(_contact(model, *pair) for pair in pairs).items())
+
+
+def _by_frame(held: constraints.Contacts, forces: Array) -> dict[str, Array]:
+    return {frame: forces[..., index, :] for index, (frame, _) in enumerate(held)}
+
+
+def _hold(algorithm: Algorithm, model: Model, contacts: Held, *arrays: ArrayLike) -> tuple[Array, dict[str, Array]]:
+    held = _checked_contacts(model, contacts)
     result, forces = algorithm.given(model, held)(*arrays, None)
-    return result, {frame: forces[..., index, :] for index, (frame, _) in enumerate(held)}
+    return result, _by_frame(held, forces)
 
 
 def constrained_dynamics(
@@ -165,6 +197,26 @@ def constrained_dynamics(
     `contacts` lists frames whose origins are held, or maps each to "point" or "weld". They can pull as well as push.
     """
     return _hold(_CONSTRAINED, model, contacts, q, v, tau)
+
+
+def constrained_dynamics_derivatives(
+    model: Model, q: ArrayLike, v: ArrayLike, tau: ArrayLike, contacts: Held
+) -> tuple[Three, dict[str, Three]]:
+    """The derivatives by q, v and τ of both results of `constrained_dynamics`, exactly. q changes along `integrate`.
+
+    Those of a are each (..., nv, nv), and those of each frame's force (..., 6, nv).
+    """
+    held = _checked_contacts(model, contacts)
+    a, forces, inverse = _CONSTRAINED_INVERSE.given(model, held)(q, v, tau, None)
+    right_side = _CONSTRAINED_RIGHT_SIDE.loaded(model, (held,), _by_frame(held, forces))(q, v, a, None)
+    with np.errstate(all="ignore"):
+        by_state, nv = _finite(inverse @ right_side), model.nv
+
+    def rows(start: int, count: int) -> Three:
+        own = slice(start, start + count)
+        return by_state[..., own, :nv], by_state[..., own, nv:], inverse[..., own, :nv]
+
+    return rows(0, nv), {frame: rows(nv + 6 * index, 6) for index, (frame, _) in enumerate(held)}
 
 
 def constrained_impact(

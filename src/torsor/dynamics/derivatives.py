@@ -7,9 +7,13 @@ Coriolis factor BC, and j at or above i:
     ∂τᵢ/∂qⱼ = Sᵢ · (IC Ψ̈ⱼ + BC Ψ̇ⱼ)        ∂τⱼ/∂qᵢ = Sⱼ · (IC Ψ̈ᵢ + BC Ψ̇ᵢ + Sᵢ ×* f)
     ∂τᵢ/∂vⱼ = Sᵢ · (IC Wⱼ + BC Sⱼ)         ∂τⱼ/∂vᵢ = Sⱼ · (IC Wᵢ + BC Sᵢ)
     ∂τᵢ/∂aⱼ = Sᵢ · IC Sⱼ = ∂τⱼ/∂aᵢ
+
+An external force is part of f, as if it turned with its body. It keeps its direction in the world instead, so with the
+columns Jᵢ of its frame's Jacobian, and their angular parts ωᵢ, ∂τᵢ/∂qⱼ gains Jᵢ · (ωⱼ × n, ωⱼ × f).
 """
 
 import functools
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,10 +23,12 @@ from torsor.compiler.tape import Tape
 from torsor.dynamics.aba import through_mass_matrix
 from torsor.dynamics.coriolis import body_factor
 from torsor.dynamics.factor import factor_at
+from torsor.dynamics.frames import Loads, body_forces, jacobian
 from torsor.dynamics.kinematics import Matrix, Vector, parent_transforms, upward_acceleration, zeros
 from torsor.model.tree import WORLD, Tree
 from torsor.spatial.joints import Floating, Spherical
-from torsor.spatial.plucker import NO_FORCE, NO_MOTION, NO_TRANSFORM, Motion, Transform
+from torsor.spatial.plucker import NO_FORCE, NO_MOTION, NO_TRANSFORM, Motion, Transform, point_acceleration
+from torsor.spatial.vectors import ZERO
 
 Matrices = np.ndarray[Any, Any]  # of floats with batch axes, or of any scalar without
 
@@ -35,10 +41,17 @@ class _Column(NamedTuple):
     W: Motion
 
 
-def inverse_dynamics_derivatives(tree: Tree, q: Vector, v: Vector, a: Vector) -> tuple[Matrix, Matrix, Matrix]:
-    """∂τ/∂q, ∂τ/∂v and ∂τ/∂a."""
-    X_up, X, V, A = parent_transforms(tree, q), dict[int, Transform](), dict[int, Motion](), dict[int, Motion]()
-    IC, BC, f, columns = [], [], [], []
+class _Moving(NamedTuple):
+    """A body, in the frame of its subtree's root."""
+
+    X: Transform  # from that frame to the body's own
+    V: Motion
+    A: Motion  # with the upward acceleration that stands for gravity
+    columns: list[_Column]
+
+
+def _outward(tree: Tree, X_up: list[Transform], v: Vector, a: Vector) -> Iterator[_Moving]:
+    X, V, A = dict[int, Transform](), dict[int, Motion](), dict[int, Motion]()
     for i, body in enumerate(tree.bodies):
         if body.parent == WORLD:
             X[i], V_parent, A_parent = NO_TRANSFORM, NO_MOTION, X_up[i].motion(upward_acceleration(tree))
@@ -50,15 +63,25 @@ def inverse_dynamics_derivatives(tree: Tree, q: Vector, v: Vector, a: Vector) ->
         V[i] = V_parent + relative
         A[i] = sum((S * a[k] + rate * v[k] for (k, S), rate in zip(own, rates, strict=True)), A_parent)
         turning = relative if len(own) > 1 else NO_MOTION  # a single axis does not turn itself
-        columns.append(
-            [
-                _Column(k, S, rate, A_parent.cross(S) + V_parent.cross(rate), rate + rate + turning.cross(S))
-                for (k, S), rate in zip(own, rates, strict=True)
-            ]
-        )
-        IC.append(body.inertia.back(X[i]))
-        BC.append(body_factor(IC[i], V[i]))
-        f.append(IC[i].net_force(V[i], A[i]))
+        columns = [
+            _Column(k, S, rate, A_parent.cross(S) + V_parent.cross(rate), rate + rate + turning.cross(S))
+            for (k, S), rate in zip(own, rates, strict=True)
+        ]
+        yield _Moving(X[i], V[i], A[i], columns)
+
+
+def inverse_dynamics_derivatives(
+    tree: Tree, q: Vector, v: Vector, a: Vector, external: Loads | None = None
+) -> tuple[Matrix, Matrix, Matrix]:
+    """∂τ/∂q, ∂τ/∂v and ∂τ/∂a."""
+    X_up = parent_transforms(tree, q)
+    applied = body_forces(tree, X_up, external or {})
+    IC, BC, f, columns = [], [], [], []
+    for i, (X, V, A, own_columns) in enumerate(_outward(tree, X_up, v, a)):
+        columns.append(own_columns)
+        IC.append(tree.bodies[i].inertia.back(X))
+        BC.append(body_factor(IC[i], V))
+        f.append(IC[i].net_force(V, A) - X.force_back(applied[i]))
 
     dq, dv, da = (zeros(tree.nv, tree.nv) for _ in range(3))
     for k, armature in enumerate(tree.armatures()):
@@ -81,13 +104,58 @@ def inverse_dynamics_derivatives(tree: Tree, q: Vector, v: Vector, a: Vector) ->
                         dq[j.k][k], dv[j.k][k] = dq[j.k][k] + j.S.dot(by_q), dv[j.k][k] + j.S.dot(by_v)
         if (parent := body.parent) != WORLD:
             IC[parent], BC[parent], f[parent] = IC[parent] + IC[i], BC[parent] + BC[i], f[parent] + f[i]
+    _keep_directions(tree, q, external or {}, dq)
     return dq, dv, da
 
 
-def forward_factors(tree: Tree, q: Vector, v: Vector, tau: Vector) -> tuple[Matrix, Matrix, Matrix]:
+def _keep_directions(tree: Tree, q: Vector, external: Loads, dq: Matrix) -> None:
+    """Add to ∂τ/∂q what comes of external forces not turning with their bodies."""
+    for frame, load in external.items():
+        J = [Motion.of(column) for column in zip(*jacobian(tree, q, frame, "world"), strict=True)]
+        support = sorted({k for i in tree.ancestors(tree.frames[frame].body) for k, _ in tree.bodies[i].columns()})
+        for j in support:
+            turned = Motion(J[j].angular, ZERO).cross_force(load)
+            for k in support:
+                dq[k][j] = dq[k][j] + J[k].dot(turned)
+
+
+def frame_acceleration_derivatives(tree: Tree, q: Vector, v: Vector, a: Vector, frame: str) -> tuple[Matrix, Matrix]:
+    """Of `frame_acceleration` in world axes, by q and by v.
+
+    As the body sees them, qⱼ changes its velocity V by Ψ̇ⱼ and its acceleration by Ψ̈ⱼ - V × Ψ̇ⱼ, and vⱼ changes them by
+    Sⱼ and Wⱼ - V × Sⱼ. qⱼ also turns the body's axes.
+    """
+    X_up, (body, X_frame) = parent_transforms(tree, q), tree.frames[frame]
+    by_q, by_v = [NO_MOTION] * tree.nv, [NO_MOTION] * tree.nv
+    if path := tree.ancestors(body):
+        moving = list(_outward(tree, X_up, v, a))
+        X, V, A, _ = moving[body]
+        origin, to_world = X.point_back(X_frame.r), X_up[path[-1]].E.T
+        classical = Motion(A.angular, point_acceleration(A, V, origin))
+
+        def change(dV: Motion, dA: Motion) -> Motion:
+            sweep = dV.angular.cross(V.at_point(origin)) + V.angular.cross(dV.at_point(origin))
+            return Motion(dA.angular, dA.at_point(origin) + sweep)
+
+        for j in (column for i in path for column in moving[i].columns):
+            turn = Motion(j.S.angular, ZERO).cross(classical)
+            by_q[j.k] = by_q[j.k] + (change(j.rate, j.acceleration - V.cross(j.rate)) + turn).rotated(to_world)
+            by_v[j.k] = by_v[j.k] + change(j.S, j.W - V.cross(j.S)).rotated(to_world)
+    return _rows(by_q), _rows(by_v)
+
+
+def _rows(columns: list[Motion]) -> Matrix:
+    entries = [list(column) for column in columns]
+    return [[column[row] for column in entries] for row in range(6)]
+
+
+def forward_factors(
+    tree: Tree, q: Vector, v: Vector, tau: Vector, external: Loads | None = None
+) -> tuple[Matrix, Matrix, Matrix]:
     """-∂τ/∂q and -∂τ/∂v at the acceleration that τ gives, and M⁻¹. M⁻¹ times the first two is ∂a/∂q and ∂a/∂v."""
     factor = factor_at(tree, q)
-    dq, dv, _ = inverse_dynamics_derivatives(tree, q, v, through_mass_matrix(tree, factor, q, v, tau))
+    a = through_mass_matrix(tree, factor, q, v, tau, external)
+    dq, dv, _ = inverse_dynamics_derivatives(tree, q, v, a, external)
     return [[-x for x in row] for row in dq], [[-x for x in row] for row in dv], factor.inverse()
 
 

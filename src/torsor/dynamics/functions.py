@@ -23,6 +23,7 @@ MASS_MATRIX = Algorithm(crba.mass_matrix, "q", regroup=True, M=("nv", "nv"))
 CORIOLIS_FORCES = Algorithm(rnea.coriolis_forces, "q v", regroup=True, V=("nv",))
 GRAVITY_FORCES = Algorithm(rnea.gravity_forces, "q", regroup=True, G=("nv",))
 CORIOLIS_MATRIX = Algorithm(coriolis.coriolis_matrix, "q v", regroup=True, C=("nv", "nv"))
+JOINT_LOADS = Algorithm(rnea.joint_loads, "q v a", unweld=True, loads=(lambda tree: len(tree.frames) - 1, 6))
 JOINT_FRICTION = Algorithm(joint_space.joint_friction, "v", friction=("nv",))
 FRAME_POSE = Algorithm(frames.frame_pose, "q", pose=(4, 4))
 FRAME_VELOCITY = Algorithm(frames.frame_velocity, "q v", velocity=(6,))
@@ -103,6 +104,14 @@ def coriolis_matrix(
 def joint_friction(model: Model, v: ArrayLike, *, out: Array | None = None) -> Array:
     """Damping and dry friction, with the sign of v. A motor supplies it on top of `inverse_dynamics`."""
     return JOINT_FRICTION.on(model)(v, out)
+
+
+def joint_loads(
+    model: Model, q: ArrayLike, v: ArrayLike, a: ArrayLike, *, external: Mapping[str, ArrayLike] | None = None
+) -> dict[str, Array]:
+    """By joint, fixed and mimic ones too: the (n, f) that it exerts on its child link, in that link's frame."""
+    loads = JOINT_LOADS.on(model, external)(q, v, a, None)
+    return {joint: loads[..., index, :] for index, joint in enumerate(model._description.joints)}
 
 
 def frame_pose(model: Model, q: ArrayLike, frame: str, *, out: Array | None = None) -> Array:

@@ -1,27 +1,40 @@
 """Inverse dynamics by the recursive Newton-Euler algorithm."""
 
+from collections.abc import Iterator, Sequence
+
 from torsor.compiler.scalar import Scalar
 from torsor.dynamics.frames import Loads, body_forces
 from torsor.dynamics.kinematics import Vector, accelerations, parent_transforms, upward_acceleration
 from torsor.model.tree import WORLD, Tree
-from torsor.spatial.plucker import NO_FORCE
+from torsor.spatial.plucker import NO_FORCE, Force
 from torsor.spatial.vectors import ZERO
 
 
-def inverse_dynamics(tree: Tree, q: Vector, v: Vector, a: Vector, external: Loads | None = None) -> list[Scalar]:
-    """τ = M(q) a + V(q, v) + G(q) - Σ Jᵀ f."""
+def joint_forces(tree: Tree, q: Vector, v: Vector, a: Vector, external: Loads | None) -> Iterator[tuple[int, Force]]:
+    """Each body, from the leaves inward, and the force that its joint exerts on it, in its own frame."""
     X_up = parent_transforms(tree, q)
     applied = body_forces(tree, X_up, external or {})
     f = {WORLD: NO_FORCE}
     for i, (V, A) in enumerate(accelerations(tree, X_up, v, a, upward_acceleration(tree))):
         f[i] = tree.bodies[i].inertia.net_force(V, A) - applied[i]
-
-    tau = [armature * rate for armature, rate in zip(tree.armatures(), a, strict=True)]
     for i, body in reversed(list(enumerate(tree.bodies))):
-        for k, S in body.columns():
-            tau[k] = tau[k] + S.dot(f[i])
+        yield i, f[i]
         f[body.parent] = f[body.parent] + X_up[i].force_back(f[i])
+
+
+def inverse_dynamics(tree: Tree, q: Vector, v: Vector, a: Vector, external: Loads | None = None) -> list[Scalar]:
+    """τ = M(q) a + V(q, v) + G(q) - Σ Jᵀ f."""
+    tau = [armature * rate for armature, rate in zip(tree.armatures(), a, strict=True)]
+    for i, f in joint_forces(tree, q, v, a, external):
+        for k, S in tree.bodies[i].columns():
+            tau[k] = tau[k] + S.dot(f)
     return tau
+
+
+def joint_loads(tree: Tree, q: Vector, v: Vector, a: Vector, external: Loads | None = None) -> Sequence[Force]:
+    """The force on each link but the root from its joint, for a tree in which each is a body."""
+    f = dict(joint_forces(tree, q, v, a, external))
+    return [f[frame.body] for frame in list(tree.frames.values())[1:]]
 
 
 def coriolis_forces(tree: Tree, q: Vector, v: Vector) -> list[Scalar]:

@@ -1,6 +1,7 @@
 """From a description to its tree: coordinates are numbered, and welded links merged into bodies."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import ClassVar, NamedTuple
 
 from torsor.compiler.scalar import Scalar, is_symbolic
 from torsor.core.errors import ModelError
@@ -22,6 +23,16 @@ class Slices(NamedTuple):
 
     q: slice
     v: slice
+
+
+class _Rigid(Mobility):
+    """A fixed joint that keeps a body of its own."""
+
+    neutral: ClassVar[tuple[int, ...]] = ()
+    S = ()
+
+    def transform(self, q: Sequence[Scalar]) -> Transform:
+        return NO_TRANSFORM
 
 
 def mobilities(joint: Joint) -> list[Mobility]:
@@ -66,9 +77,10 @@ def number_coordinates(description: Description) -> tuple[dict[str, Slices], int
     return slices, nq, nv
 
 
-def assemble(description: Description) -> Tree:
+def assemble(description: Description, *, welded: bool = True) -> Tree:
+    """Unless `welded`, the link of a fixed joint stays a body, without coordinates."""
     slices, nq, nv = number_coordinates(description)
-    assembly = _Assembly(nv)
+    assembly = _Assembly(nv, welded)
     root = next(iter(description.links.values()))
     if description.floating:
         base = Body(root.name, FLOATING_BASE, WORLD, NO_TRANSFORM, Floating(FLOATING_BASE), NO_INERTIA, 0, 0)
@@ -91,7 +103,8 @@ def assemble(description: Description) -> Tree:
 
 
 class _Assembly:
-    def __init__(self, nv: int) -> None:
+    def __init__(self, nv: int, welded: bool) -> None:
+        self._welded = welded
         self.bodies: list[Body] = []
         self.frames: dict[str, Frame] = {}
         self.ground = NO_INERTIA
@@ -112,6 +125,10 @@ class _Assembly:
         X = joint._origin @ X
         mount = Frame(parent, Transform(snapped_rotation(X.E), X.r))
         if slices is None:
+            if not self._welded:
+                label = f"joint {joint.name!r}"
+                self.bodies.append(Body(joint.child, label, mount.body, mount.X, _Rigid(), NO_INERTIA, 0, 0))
+                mount = Frame(len(self.bodies) - 1, NO_TRANSFORM)
             self.frames[joint.child] = mount
             return
         self._add_bodies(joint, slices, mount)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -55,7 +54,7 @@ class Model:
     @cached_property
     def _fingerprint(self) -> str:
         """Equal for two models exactly if their compiled code is."""
-        return hashlib.sha256(repr(self._tree).encode(errors="backslashreplace")).hexdigest()
+        return self._tree.fingerprint()
 
     @cached_property
     def _symbols(self) -> list[str]:
@@ -70,6 +69,11 @@ class Model:
     def _numeric_tree(self) -> Tree:
         """The tree of a model without symbols, as compiled code needs it. `_tree` keeps constants such as π/4 exact."""
         return assemble(in_floats(self._description)) if self._sympy_values else self._tree
+
+    @cached_property
+    def _unwelded_tree(self) -> Tree:
+        """The same with a body for every link, as the loads on fixed joints need."""
+        return assemble(in_floats(self._description), welded=False)
 
     @property
     def name(self) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -76,6 +77,9 @@ class Tree(NamedTuple):
     damping: tuple[Scalar, ...]  # for each entry of v, with that of mimic joints reflected onto it
     friction: tuple[Scalar, ...]
     physical: Tree | None = None  # the tree that this one was regrouped from
+
+    def fingerprint(self) -> str:
+        return hashlib.sha256(repr(self).encode(errors="backslashreplace")).hexdigest()
 
     def armatures(self) -> list[Scalar]:
         """What armatures add to each diagonal entry of M."""
