@@ -19,7 +19,6 @@ from torsor.solver.island import Island
 from torsor.spatial.vectors import ZERO, Vec3
 
 _GROWTH = 2  # of ‖f‖² in one sweep: more, and the history no longer describes the map
-_MISSTEP = 100  # the same: more after an extrapolation, and that is taken back
 _INDEPENDENT = 1e-10  # the squared sine between two changes, under which only the later is used
 _FAR = 4  # moves. A longer step stops where the first row reaches a bound, which the map cannot foresee
 _FURTHEST = 1000  # moves. Where friction locks a joint, impulses can cancel each other at any size, and would run away
@@ -37,7 +36,7 @@ def begin_history(island: Island) -> None:
         size += move.dot(move) * row.K.rows[0][0]
     for triple in island.triples:
         triple.history.result, triple.history.change = triple.velocity, ZERO
-    island.depth, island.move_size, island.change_size, island.has_extrapolated = 0, size, 0, False
+    island.depth, island.move_size, island.change_size = 0, size, 0
 
 
 @inline
@@ -96,10 +95,7 @@ def extrapolate(island: Island, afresh: bool) -> None:
         share = min(share, _FURTHEST * math.sqrt(size / length))
         first, second = first * (share * sign), second * (share * sign)
         depth = where((share < 1) | (reach < 0), -1, depth)
-    if island.has_extrapolated & (not size <= _MISSTEP * island.move_size):
-        first, second, depth, size = 1.0, 0.0, -1.0, island.move_size  # g - Δ₁g is the result of the sweep before
     island.depth, island.move_size, island.change_size = depth, size, latest
-    island.has_extrapolated = (first != 0) & (first != 1)
 
     for row in island.rows:
         if not row.is_idle:

@@ -71,9 +71,9 @@ class Island(Record):
     has_impacts: bool
     is_pushed_out: bool
 
-    # Of the last sweeps, for extrapolating
+    # Of the present run of sweeps
+    has_alike_points: bool
     depth: float  # how many changes of their results are still of use
-    has_extrapolated: bool  # after the one before
     move_size: float  # of the last move, squared, like the next
     change_size: float  # of the last change of the moves
 

@@ -61,7 +61,10 @@ def _find_impulses(island: Island, row_count: float) -> None:
     unsettled, polish = island.residual > tolerance, island.polish
     island.polish, island.pause = False, max(island.pause - 1, 0)
     if unsettled and _slides(island):
-        island.residual, swept = relax(island, tolerance, tolerances.LONG_SWEEPS, tolerances.LONG_SWEEPS, True), True
+        island.residual, swept = (
+            relax(island, tolerance, least, tolerances.LONG_SWEEPS, True, tolerances.STALLED * island.scale),
+            True,
+        )
         if island.residual <= roughly:
             return
     if polish and not unsettled:

@@ -12,7 +12,7 @@ from torsor.solver.tolerances import CAUTION
 from torsor.spatial.vectors import Vec3
 
 # Every so many sweeps is thorough. In the others a heap passes over its idle rows, which are half of them, and a small
-# island does not move load between points that both carry some. A heap's last sweep is thorough.
+# island does not move load between points that both carry some; nor in later ones, if none were alike.
 _THOROUGH_EVERY = 3
 _ALIKE = 0.1  # of Kₓₓ: two points whose difference responds less share their load too slowly by themselves
 
@@ -49,6 +49,7 @@ def _take_load(island: Island, row: Row, sibling: Row) -> bool:
         lag -= (difference @ island.triples[block.triple].velocity).x
         response += (difference @ (difference.T @ load)).x
     is_alike = abs(response) < _ALIKE * load.x * sibling.K.rows[0][0]
+    island.has_alike_points |= is_alike
     if not (lag > 0) & (is_alike | ((response > 0) & (response <= lag))):
         return False
     moved = load * where(response <= lag, 1, lag / response)
@@ -82,24 +83,28 @@ def _is_too_slow(first: Scalar, latest: Scalar, goal: Scalar, count: Scalar, mos
 
 
 @procedure
-def relax(island: Island, tolerance: float, least: float, most: float, exactly: Shared[bool]) -> float:
+def relax(
+    island: Island, tolerance: float, least: float, most: float, exactly: Shared[bool], enough: float = math.inf
+) -> float:
     """Sweep until the residual is within the tolerance, and give it.
 
-    After `least` sweeps it goes on only while the rate so far would get there within `most`. A last sweep
-    that falls short is not preceded by an extrapolation.
+    After `least` sweeps, and once the residual is small `enough`, it goes on only while the rate so far would get there
+    within `most`. A last sweep that falls short is not preceded by an extrapolation.
     """
     for row in island.rows:
         row.before_sweep, row.is_idle = row.impulse, row.impulse.x == 0
+    island.has_alike_points = False
     first, count, is_last, goal = 0.0, 0, False, tolerance * tolerance
     while True:
         turn = count % _THOROUGH_EVERY
-        is_thorough = is_last | ((turn == _THOROUGH_EVERY - 1) if island.is_small else (turn == 0))
+        moves_load = (turn == _THOROUGH_EVERY - 1) & ((count < _THOROUGH_EVERY) | island.has_alike_points)
+        is_thorough = moves_load if island.is_small else is_last | (turn == 0)
         largest, is_rearranged = _sweep(island, is_thorough, exactly)
         if is_last | ((not largest > goal) & (is_thorough | island.is_small)):
             return math.sqrt(largest)
         count, first = count + 1, where(count == 0, largest, first)
         is_last = (not largest > goal) | (count + 1 >= most)
-        if count + 1 >= least and count > 1:
+        if (count + 1 >= least) & (count > 1) & (largest <= enough * enough):
             is_last |= _is_too_slow(first, largest, goal, count, most)
         if count == 1:
             begin_history(island)

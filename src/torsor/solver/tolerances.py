@@ -6,6 +6,8 @@ TOLERANCE = 1e-6
 POLISH = 1e-3
 # The same for an island in which something slides, once it has had its long run of sweeps.
 SLIDING_TOLERANCE = 1e-2
+# That long run ends early if it has stalled below this.
+STALLED = 1e-4
 # A step whose residual is above this share of the same scale is reported as not converged.
 UNCONVERGED = 1e-1
 

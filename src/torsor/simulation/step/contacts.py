@@ -4,13 +4,15 @@ import math
 
 from torsor.collision.broad import find_pairs
 from torsor.collision.narrow import Pose, touch
+from torsor.collision.planes import ball_on_plane
+from torsor.collision.primitives import axis
 from torsor.collision.space import PLANE, SPHERE, ManifoldPoint, Pair, Solid
 from torsor.compiler.notation import NONE, inline, lane_by_lane, procedure
 from torsor.compiler.scalar import Scalar, where
 from torsor.constraints.contact import SLOP
 from torsor.simulation.step.free_bodies import cayley
 from torsor.simulation.step.world import Carrier, ContactPoint, World
-from torsor.spatial.vectors import ZERO
+from torsor.spatial.vectors import ZERO, Vec3
 
 # A moving shape looks this share of its thickness beyond its travel. A fixed distance would fuse separate islands.
 _MARGIN = 0.005
@@ -42,6 +44,10 @@ def _margin_of(world: World, collider: int) -> float:
     return world.neighbours.placements[moving].margin if moving >= 0 else 0.0
 
 
+def _carrier_of(world: World, collider: int) -> Carrier:
+    return world.carriers[world.attachments[collider].carrier]
+
+
 @inline
 def _shape_at(world: World, index: int, as_inner_ball: bool, time: float) -> tuple[Solid, Pose]:
     """A collider or its inner ball, at a time within the step if nothing touches it."""
@@ -50,7 +56,7 @@ def _shape_at(world: World, index: int, as_inner_ball: bool, time: float) -> tup
         return collider.solid, (collider.solid.position, collider.solid.rotation)
     position, rotation = world.neighbours.placements[moving].position, world.neighbours.placements[moving].rotation
     if time > 0:
-        carrier = world.carriers[world.attachments[index].carrier]
+        carrier = _carrier_of(world, index)
         turn, centre = cayley(carrier.motion.angular * time).matrix(), carrier.position + carrier.motion.linear * time
         position, rotation = centre + turn @ (position - carrier.position), turn @ rotation
     if as_inner_ball:
@@ -90,12 +96,23 @@ def _time_to_meet(world: World, pair: Pair, a: Solid, b: Solid, time: float) -> 
     return wait if time + wait <= dt else 0.0
 
 
+@inline
+def _add_contact(
+    world: World, pair: Pair, middle: Vec3, normal: Vec3, gap: float, feature: int, origin: Vec3
+) -> ContactPoint:
+    """Two movers share the middle of the gap, which conserves angular momentum. Against the fixed world the point is on
+    the mover's own surface. `origin` is a's position.
+    """
+    position, contact = middle + normal * where(pair.b < world.space.first_moving, gap / 2, 0), world.found.push()
+    contact.a, contact.b, contact.feature, contact.normal, contact.gap = pair.a, pair.b, feature, normal, gap
+    contact.point_a = contact.point_b = position
+    contact.anchor, contact.impulse, contact.impact_impulse = position - origin, ZERO, ZERO
+    return contact
+
+
 @procedure
 def _add_points(world: World, pair: Pair, inner_ball: int) -> None:
-    """Of the pair where it meets. `inner_ball` is the collider that is taken as its inner ball, or NONE.
-
-    Two movers share one point, which conserves angular momentum; against the fixed world it is the mover's own.
-    """
+    """Of the pair where it meets. `inner_ball` is the collider that is taken as its inner ball, or NONE."""
     time, advances, margin = 0.0, 0, _margin_of(world, pair.a) + _margin_of(world, pair.b)
     while True:
         a, at_a = _shape_at(world, pair.a, pair.a == inner_ball, time)
@@ -107,25 +124,24 @@ def _add_points(world: World, pair: Pair, inner_ball: int) -> None:
         if not wait > 0:
             break
         time, advances = time + wait, advances + 1
-    first, second = world.carriers[world.attachments[pair.a].carrier], world.carriers[world.attachments[pair.b].carrier]
     for point in world.query.points:
-        position = point.position + point.normal * where(pair.b < world.space.first_moving, point.gap / 2, 0)
-        contact = world.found.push()
-        contact.a, contact.b, contact.normal, contact.gap = pair.a, pair.b, point.normal, point.gap
-        contact.feature = point.feature if inner_ball == NONE else _INNER_BALL_FEATURE
-        contact.point_a = contact.point_b = position
-        contact.anchor, contact.impulse, contact.impact_impulse = position - at_a[0], ZERO, ZERO
+        feature = point.feature if inner_ball == NONE else _INNER_BALL_FEATURE
+        contact = _add_contact(world, pair, point.position, point.normal, point.gap, feature, at_a[0])
         if time > 0:  # taken back to the start of the step
-            contact.point_a, contact.point_b = (
-                position - first.motion.linear * time,
-                position - second.motion.linear * time,
-            )
-            contact.gap = point.gap - _separation_speed(point, first, second, time) * time
+            first, second = _carrier_of(world, pair.a), _carrier_of(world, pair.b)
+            contact.point_a -= first.motion.linear * time
+            contact.point_b -= second.motion.linear * time
+            contact.gap -= _separation_speed(point, first, second, time) * time
 
 
 @inline
 def _add_contacts(world: World, pair: Pair) -> None:
-    before = len(world.found)
+    a, b, before = world.space.colliders[pair.a].solid, world.space.colliders[pair.b].solid, len(world.found)
+    if a.kind == SPHERE and b.kind == PLANE:  # a foot on the floor, which is too common to go the long way round
+        centre, normal = world.neighbours.placements[pair.a - world.space.first_moving].position, axis(b)
+        position, gap, _ = ball_on_plane(ZERO, a.radius, normal, normal.dot(b.position - centre), 0)
+        _add_contact(world, pair, centre + position, normal, gap, 0, centre)
+        return
     _add_points(world, pair, NONE)
     if len(world.found) > before:
         for index in (pair.a, pair.b):

@@ -12,6 +12,9 @@ from torsor.simulation.step.world import FRICTION, LOWER_LIMIT, UPPER_LIMIT, Rob
 from torsor.solver.island import set_rigid_blocks
 from torsor.spatial.vectors import ZERO, Mat3, Vec3
 
+_B_BITS = 30  # of a contact's structure
+_B_VALUES = 1 << _B_BITS
+
 
 @inline
 def _renumbering(world: World, actor: int) -> int:
@@ -63,7 +66,7 @@ def _structure_of(world: World, index: int) -> int:
     if index == END:
         return END
     space, contact = world.space, world.found[index]
-    return contact.a * (len(space.colliders) + 1) + max(contact.b + 1, space.first_moving)
+    return contact.a * _B_VALUES + max(contact.b + 1, space.first_moving)
 
 
 @lane_by_lane
@@ -116,14 +119,14 @@ def _add_side(world: World, collider: int, frame: Mat3, point: Vec3) -> Vec3:
 @procedure
 def add_contact_rows(world: World, index: int) -> None:
     """Of an island's contacts from this one on. Lanes share a row wherever their next contacts join the same shapes."""
-    island, count, contact = world.island, len(world.space.colliders) + 1, world.gathered
+    island, contact = world.island, world.gathered
     structure, last = _first_structure(world, index), NONE
     first_sibling = 0
     while structure != END:
         shared = lowest(structure)
         first_sibling, last = first_sibling if shared == last else len(island.rows), shared
         if structure == shared:
-            a, b = shared // count, shared % count - 1
+            a, b = shared >> _B_BITS, (shared & _B_VALUES - 1) - 1
             first, second = world.attachments[a], world.attachments[b]
             mover_b = NONE if second.actor == NONE else world.actors[second.actor].mover
             row = begin_row(island.rows, island.blocks, CONTACT, world.actors[first.actor].mover, mover_b)
