@@ -135,7 +135,8 @@ class Couple:
         self.a, self.b, self.origins = a, b, geometry.origins
         self.query, self.posed = new_query(geometry), Memory(Posed, single=True)
         self.posed["a"], self.posed["b"] = geometry.colliders["solid"]
-        self.posed["pair.vertex_a"] = self.posed["pair.vertex_b"] = NONE
+        for field in ("vertex_a", "vertex_b", "simplex_a", "simplex_b"):
+            self.posed[f"pair.{field}"] = NONE
 
     def touch(self, at_a, at_b, margin):
         for side, origin, at in zip("ab", self.origins, (at_a, at_b), strict=True):

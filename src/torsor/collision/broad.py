@@ -10,7 +10,7 @@ from torsor.collision.heap import renew_near
 from torsor.collision.space import Neighbours, Space
 from torsor.collision.tree import boxes_meeting, build_tree, fit_tree, overlap
 from torsor.compiler.notation import NONE, Shared, inline, lane_by_lane, procedure
-from torsor.spatial.vectors import ZERO
+from torsor.spatial.vectors import ZERO, Vec3
 
 
 @lane_by_lane
@@ -39,6 +39,7 @@ def _forget_pairs(neighbours: Neighbours) -> None:
 def _add_pair(neighbours: Neighbours, a: int, b: int) -> None:
     pair = neighbours.pairs.push()
     pair.a, pair.b, pair.normal, pair.vertex_a, pair.vertex_b = a, b, ZERO, NONE, NONE
+    pair.simplex_a = pair.simplex_b = Vec3(NONE, NONE, NONE)
 
 
 @lane_by_lane

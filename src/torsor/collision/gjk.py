@@ -8,9 +8,9 @@ import math
 
 from torsor.collision.primitives import Z, perpendicular, skin, unit
 from torsor.collision.space import Difference, Query
-from torsor.collision.support import support_point
+from torsor.collision.support import placed, support_point
 from torsor.collision.tolerances import CONVERGED, MOST_STEPS, NO_LENGTH, ROUNDING
-from torsor.compiler.notation import Buffer, inline, procedure
+from torsor.compiler.notation import NONE, Buffer, inline, procedure
 from torsor.compiler.scalar import Scalar, Truth, clip, maximum, where
 from torsor.spatial.vectors import ZERO, Vec3
 
@@ -31,9 +31,36 @@ def probe(query: Query, normal: Vec3) -> None:
     difference = query.differences.push()
     difference.on_a = support_point(query.hulls, query.a, -normal)
     difference.position = difference.on_a - support_point(query.hulls, query.b, normal)
+    difference.vertex_a, difference.vertex_b = query.a.vertex, query.b.vertex
     gap = normal.dot(difference.position) - skin(query.a) - skin(query.b)
     if gap > query.gap:
         query.normal, query.gap = normal, gap
+
+
+@inline
+def recall_simplex(query: Query) -> None:
+    """Of two hulls: go on from the differences that their last search ended with, which are mostly the right ones."""
+    if query.a.simplex.x != NONE:
+        query.differences.clear()
+        for vertex_a, vertex_b in zip(query.a.simplex, query.b.simplex, strict=True):
+            if vertex_a != NONE:
+                difference = query.differences.push()
+                difference.vertex_a, difference.vertex_b = int(vertex_a), int(vertex_b)
+                difference.on_a = on_a = placed(query.a, query.hulls.vertices[int(vertex_a)].position)
+                difference.position = on_a - placed(query.b, query.hulls.vertices[int(vertex_b)].position)
+
+
+@inline
+def _corner_of_simplex(points: Buffer[Difference], index: int) -> tuple[int, int]:
+    """The last difference only proved the others right, and is left out."""
+    return (points[index].vertex_a, points[index].vertex_b) if index < len(points) - 1 else (NONE, NONE)
+
+
+@inline
+def remember_simplex(query: Query) -> None:
+    points = query.differences
+    (a, p), (b, q), (c, r) = _corner_of_simplex(points, 0), _corner_of_simplex(points, 1), _corner_of_simplex(points, 2)
+    query.a.simplex, query.b.simplex = Vec3(a, b, c), Vec3(p, q, r)
 
 
 def triangle_normal(p: Vec3, q: Vec3, r: Vec3) -> Vec3:

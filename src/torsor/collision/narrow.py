@@ -5,7 +5,7 @@ import math
 from torsor.collision.candidates import MOST_POINTS, keep_four, lacks_deepest, offer, offer_witness
 from torsor.collision.clipping import offer_overlap
 from torsor.collision.epa import find_depth
-from torsor.collision.gjk import cores_overlap, precision, probe
+from torsor.collision.gjk import cores_overlap, precision, probe, recall_simplex, remember_simplex
 from torsor.collision.planes import ball_on_plane, box_on_plane, capsule_on_plane, cylinder_on_plane, sphere_on_plane
 from torsor.collision.primitives import (
     Z,
@@ -105,8 +105,14 @@ def _touch_convex(query: Query, guess: Vec3) -> None:
         query.differences.clear()
         probe(query, guess)
         is_known = query.gap > query.margin or _is_proved(query, query.differences[0].on_a, precision(query))
-        if not is_known and cores_overlap(query):
-            find_depth(query)
+        if not is_known:
+            are_hulls = query.a.kind == HULL and query.b.kind == HULL
+            if are_hulls:
+                recall_simplex(query)
+            if cores_overlap(query):
+                find_depth(query)
+            if are_hulls:
+                remember_simplex(query)
     _offer_manifold(query)
 
 
@@ -151,9 +157,9 @@ def _are_finite(a: Solid, b: Solid) -> Truth:
 
 
 @inline
-def _copy_to(copy: Solid, solid: Solid, pose: Pose, vertex: int) -> None:
+def _copy_to(copy: Solid, solid: Solid, pose: Pose, vertex: int, simplex: Vec3) -> None:
     copy.kind, copy.radius, copy.half, copy.hull = solid.kind, solid.radius, solid.half, solid.hull
-    copy.size, copy.reach, copy.vertex = solid.size, solid.reach, vertex
+    copy.size, copy.reach, copy.vertex, copy.simplex = solid.size, solid.reach, vertex, simplex
     copy.position, copy.rotation = pose
 
 
@@ -180,9 +186,10 @@ def touch(query: Query, pair: Pair, a: Solid, at_a: Pose, b: Solid, at_b: Pose, 
     """
     swapped = _rank(a) > _rank(b)
     first, second = (query.b, query.a) if swapped else (query.a, query.b)
-    _copy_to(first, a, at_a, pair.vertex_a)
-    _copy_to(second, b, at_b, pair.vertex_b)
+    _copy_to(first, a, at_a, pair.vertex_a, pair.simplex_a)
+    _copy_to(second, b, at_b, pair.vertex_b, pair.simplex_b)
     sign = where(swapped, -1, 1)
     query.margin, query.normal = margin, pair.normal * sign
     _find_points(query, swapped)
     pair.normal, pair.vertex_a, pair.vertex_b = query.normal * sign, first.vertex, second.vertex
+    pair.simplex_a, pair.simplex_b = first.simplex, second.simplex

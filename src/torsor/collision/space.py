@@ -18,6 +18,7 @@ class Solid(Record):
     position: Vec3
     rotation: Mat3  # from its own axes to those that it is placed in
     vertex: int  # of a hull: where the next search for a furthest vertex begins, or NONE
+    simplex: Vec3  # and its vertices in the three differences that GJK last ended with against a hull, or NONE
 
 
 class Collider(Record):
@@ -86,6 +87,8 @@ class Pair(Record):
     normal: Vec3  # from b to a; zero if there is none to begin from
     vertex_a: int
     vertex_b: int
+    simplex_a: Vec3
+    simplex_b: Vec3
 
 
 class Indices(Record):
@@ -172,6 +175,8 @@ class Difference(Record):
 
     position: Vec3
     on_a: Vec3
+    vertex_a: int  # of hulls
+    vertex_b: int
 
 
 class Facet(Record):

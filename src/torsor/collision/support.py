@@ -54,7 +54,7 @@ def _furthest_vertex(hulls: Hulls, hull: Solid, direction: Vec3) -> int:
     return best
 
 
-def _placed(solid: Solid, local: Vec3) -> Vec3:
+def placed(solid: Solid, local: Vec3) -> Vec3:
     return solid.position + solid.rotation @ local
 
 
@@ -62,7 +62,7 @@ def _placed(solid: Solid, local: Vec3) -> Vec3:
 def support_point(hulls: Hulls, solid: Solid, direction: Vec3) -> Vec3:
     """The point of the core that lies furthest along a direction."""
     if solid.kind == HULL:
-        return _placed(solid, hulls.vertices[_furthest_vertex(hulls, solid, direction)].position)
+        return placed(solid, hulls.vertices[_furthest_vertex(hulls, solid, direction)].position)
     return furthest_point(solid, direction)
 
 
@@ -91,7 +91,7 @@ def _outline_hull(hulls: Hulls, hull: Solid, direction: Vec3, outline: Outline) 
     outline.normal = hull.rotation @ face.normal
     outline.offset = face.offset + outline.normal.dot(hull.position)
     for corner in hulls.corners[face.first : face.end]:
-        _add_corner(outline, _placed(hull, hulls.vertices[corner].position), corner)
+        _add_corner(outline, placed(hull, hulls.vertices[corner].position), corner)
 
 
 @inline

@@ -30,7 +30,7 @@ _OF_CONTACTS = {
     name: name for name in ("a", "b", "feature", "anchor", "point_a", "point_b", "normal", "gap", "impulse")
 }
 _OF_CONTACTS["kick"] = "impact_impulse"
-_OF_PAIRS = {name: name for name in ("a", "b", "normal", "vertex_a", "vertex_b")}
+_OF_PAIRS = {name: name for name in ("a", "b", "normal", "vertex_a", "vertex_b", "simplex_a", "simplex_b")}
 
 
 class Snapshot:

@@ -10,9 +10,10 @@ Silcowitz, Niebe and Erleben (2010). All norms weigh an impulse by its row's Kâ‚
 """
 
 import math
+from collections.abc import Callable, Iterator
 
 from torsor.compiler.notation import inline
-from torsor.compiler.scalar import Scalar, minimum, where
+from torsor.compiler.scalar import where
 from torsor.constraints.row import CONTACT, History, Row
 from torsor.contact.impact_laws import tangential_size
 from torsor.solver.island import Island
@@ -39,39 +40,56 @@ def begin_history(island: Island) -> None:
     island.depth, island.move_size, island.change_size = 0, size, 0
 
 
-@inline
-def _remember(history: History, result: Vec3) -> None:
-    history.result, history.change, history.earlier_change = result, result - history.result, history.change
-
-
 def _step(history: History, first: float, second: float) -> Vec3:
     return history.change * -first - history.earlier_change * second
 
 
-def _share_within_bounds(row: Row, step: Vec3) -> Scalar:
+def _whole(vector: Vec3) -> Vec3:
+    return vector
+
+
+def _normal(vector: Vec3) -> Vec3:
+    """All that a joint's row has. The compiler then leaves out the arithmetic of the tangents."""
+    return Vec3(vector.x, 0, 0)
+
+
+@inline
+def _moving_rows(island: Island) -> Iterator[tuple[Row, Callable[[Vec3], Vec3]]]:
+    """Each with the part of its vectors that it uses."""
+    for row in island.rows:
+        if row.kind != CONTACT:
+            yield row, _normal
+        elif not row.is_idle:
+            yield row, _whole
+
+
+@inline
+def _share_within_bounds(row: Row, step: Vec3) -> float:
     """How much of a step a row can take before it reaches a bound that it is not at yet."""
-    old, new = row.impulse, row.impulse + step
-    bound = where(step.x < 0, row.lowest, row.highest)
-    crosses = (old.x > row.lowest) & (old.x < row.highest) & ((new.x < row.lowest) | (new.x > row.highest))
-    slack, new_slack = (row.friction * each.x - tangential_size(each) for each in (old, new))
-    leaves_cone = (row.kind == CONTACT) & (slack > _INSIDE * old.x) & (new_slack < 0)
-    return minimum(where(crosses, (bound - old.x) / step.x, 1), where(leaves_cone, slack / (slack - new_slack), 1))
+    old, new, share = row.impulse, row.impulse + step, 1.0
+    if (old.x > row.lowest) & (old.x < row.highest) & ((new.x < row.lowest) | (new.x > row.highest)):
+        share = (where(step.x < 0, row.lowest, row.highest) - old.x) / step.x
+    if row.kind == CONTACT:
+        slack, new_slack = row.friction * old.x - tangential_size(old), row.friction * new.x - tangential_size(new)
+        share = min(share, where((slack > _INSIDE * old.x) & (new_slack < 0), slack / (slack - new_slack), 1))
+    return share
 
 
 @inline
 def extrapolate(island: Island, afresh: bool) -> None:
     """After each later sweep. `afresh` says that the history is of no use."""
     size, latest, mixed, first_fit, second_fit, first_reach, second_reach = 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0
-    for row in island.rows:
-        if not row.is_idle:
-            move, weight = row.impulse - row.before_sweep, row.K.rows[0][0]
-            change, earlier, weighted = move - row.last_move, row.move_change, move * weight
-            row.last_move, row.move_change = move, change
-            _remember(row.history, row.impulse)
-            size, latest = size + move.dot(weighted), latest + change.dot(change) * weight
-            mixed, first_fit = mixed + change.dot(earlier) * weight, first_fit + change.dot(weighted)
-            second_fit, first_reach = second_fit + earlier.dot(weighted), first_reach + row.history.change.dot(weighted)
-            second_reach += row.history.earlier_change.dot(weighted)
+    for row, used in _moving_rows(island):
+        history, result, weight = row.history, used(row.impulse), row.K.rows[0][0]
+        move = result - used(row.before_sweep)
+        change, earlier, weighted = move - used(row.last_move), used(row.move_change), move * weight
+        gain, earlier_gain = result - used(history.result), used(history.change)
+        row.last_move, row.move_change = move, change
+        history.result, history.change, history.earlier_change = result, gain, earlier_gain
+        size, latest = size + move.dot(weighted), latest + change.dot(change) * weight
+        mixed, first_fit = mixed + change.dot(earlier) * weight, first_fit + change.dot(weighted)
+        second_fit, first_reach = second_fit + earlier.dot(weighted), first_reach + gain.dot(weighted)
+        second_reach += earlier_gain.dot(weighted)
 
     depth = where(afresh | (size > _GROWTH * island.move_size) | (not latest > 0), 0, island.depth + 1)
     determinant = latest * island.change_size - mixed * mixed
@@ -88,18 +106,17 @@ def extrapolate(island: Island, afresh: bool) -> None:
     if island.is_small & (abs(reach) > _FAR * size):
         # Far back against the move lies a fixed point that the sweeps are leaving. They are bound for the other side.
         share, length, sign = 1.0, 0.0, where(reach < 0, -1, 1)
-        for row in island.rows:
-            if not row.is_idle:
-                step = _step(row.history, first * sign, second * sign)
-                share, length = min(share, _share_within_bounds(row, step)), length + step.dot(step) * row.K.rows[0][0]
+        for row, used in _moving_rows(island):
+            step = used(_step(row.history, first * sign, second * sign))
+            share, length = min(share, _share_within_bounds(row, step)), length + step.dot(step) * row.K.rows[0][0]
         share = min(share, _FURTHEST * math.sqrt(size / length))
         first, second = first * (share * sign), second * (share * sign)
         depth = where((share < 1) | (reach < 0), -1, depth)
     island.depth, island.move_size, island.change_size = depth, size, latest
 
-    for row in island.rows:
-        if not row.is_idle:
-            row.impulse = row.before_sweep = row.impulse + _step(row.history, first, second)
+    for row, used in _moving_rows(island):
+        row.impulse = row.before_sweep = used(row.impulse + _step(row.history, first, second))
     for triple in island.triples:
-        _remember(triple.history, triple.velocity)
-        triple.velocity += _step(triple.history, first, second)
+        history, result = triple.history, triple.velocity
+        gain, earlier_gain = result - history.result, history.change
+        history.result, history.change, triple.velocity = result, gain, result - gain * first - earlier_gain * second

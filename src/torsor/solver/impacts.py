@@ -144,7 +144,7 @@ def _strike_together(island: Island, share: float) -> bool:
     for _ in range(IMPACT_SWEEPS):
         largest = 0.0
         for index in island.struck:
-            largest = max(largest, update_row(island, island.rows[index], False))
+            largest = max(largest, update_row(island, island.rows[index]))
         if not math.sqrt(largest) > IMPACT_TOLERANCE * speed:
             break
     for index in island.struck:

@@ -18,22 +18,27 @@ _ALIKE = 0.1  # of Kₓₓ: two points whose difference responds less share thei
 
 
 @inline
-def update_row(island: Island, row: Row, exactly: bool) -> float:
-    """Give the row the impulse that suits the present velocities. Gives the square of its residual before that.
-
-    A joint's row has one direction, and skips the arithmetic of the other two.
-    """
-    if row.kind == CONTACT:
-        u = velocity_of(island, row)
-        impulse, change = exact_update(row, u) if exactly and row.is_articulated else projected_update(row, u)
-        move, row.impulse = impulse - row.impulse, impulse
-        apply_impulse(island, row, move)
-    else:
-        normal = updated_normal(row, normal_velocity_of(island, row))
-        move, row.impulse = Vec3(normal - row.impulse.x, 0, 0), Vec3(normal, 0, 0)
-        apply_impulse(island, row, move)
-        change = (move.x * row.K.rows[0][0]) ** 2
+def _update_contact(island: Island, row: Row, exactly: bool) -> float:
+    u = velocity_of(island, row)
+    impulse, change = exact_update(row, u) if exactly and row.is_articulated else projected_update(row, u)
+    move, row.impulse = impulse - row.impulse, impulse
+    apply_impulse(island, row, move)
     return change
+
+
+@inline
+def _update_joint_row(island: Island, row: Row) -> float:
+    """It has one direction, and skips the arithmetic of the other two."""
+    normal = updated_normal(row, normal_velocity_of(island, row))
+    move, row.impulse = normal - row.impulse.x, Vec3(normal, 0, 0)
+    apply_impulse(island, row, Vec3(move, 0, 0))
+    return float((move * row.K.rows[0][0]) ** 2)
+
+
+@inline
+def update_row(island: Island, row: Row) -> float:
+    """Give the row the impulse that suits the present velocities. Gives the square of its residual before that."""
+    return _update_contact(island, row, False) if row.kind == CONTACT else _update_joint_row(island, row)
 
 
 @procedure
@@ -64,16 +69,18 @@ def _sweep(island: Island, is_thorough: bool, exactly: bool) -> tuple[float, boo
     """Update the rows in turn. Gives the largest square of a residual, and whether a point gave up all its load."""
     largest, is_rearranged, is_small = 0.0, False, island.is_small
     for index, row in enumerate(island.rows):
-        is_loaded = row.impulse.x != 0
-        is_due = is_loaded | (row.kind != CONTACT)
-        if not is_due and is_thorough | is_small | (not row.is_idle):
-            is_due = (normal_velocity_of(island, row) < 0) | (row.impulse.dot(row.impulse) > 0)
+        if row.kind != CONTACT:
+            largest = max(largest, _update_joint_row(island, row))
+            continue
+        is_due = is_loaded = row.impulse.x != 0
+        if (not is_loaded) & (is_thorough | is_small | (not row.is_idle)):
+            is_due = (normal_velocity_of(island, row) < 0) | ((row.impulse.y != 0) | (row.impulse.z != 0))
         if is_due:
             if row.end_sibling - row.first_sibling > 1 and is_small & (is_thorough | (not is_loaded)):
                 for other, sibling in enumerate(island.rows[row.first_sibling : row.end_sibling]):
                     if row.first_sibling + other != index and sibling.impulse.x > 0:
                         is_rearranged |= _take_load(island, row, sibling)
-            row.is_idle, largest = False, max(largest, update_row(island, row, exactly))
+            row.is_idle, largest = False, max(largest, _update_contact(island, row, exactly))
     return largest, is_rearranged
 
 

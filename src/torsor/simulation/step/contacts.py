@@ -184,12 +184,11 @@ def _touch_pairs(world: World) -> None:
     """
     last_pairs, old, last_pair, at = world.last_pairs, world.contacts, 0, 0
     world.found.clear()
-    for pair in world.neighbours.pairs:
+    for index, pair in enumerate(world.neighbours.pairs):
         while last_pair < len(last_pairs) and _comes_before(last_pairs[last_pair], pair):
             last_pair += 1
         if last_pair < len(last_pairs) and not _comes_before(pair, last_pairs[last_pair]):
-            last = last_pairs[last_pair]
-            pair.normal, pair.vertex_a, pair.vertex_b = last.normal, last.vertex_a, last.vertex_b
+            world.neighbours.pairs[index] = last_pairs[last_pair]
         first = len(world.found)
         is_dormant = world.settings.sleep and _is_dormant(world, pair.a) and _is_dormant(world, pair.b)
         if not is_dormant:

@@ -134,15 +134,19 @@ class SingleWorld:
         return _renumbered(self._batch.memory.items("last_pairs"), self.stage.colliders.listed, a_is_later=False)
 
     def set_lists(self, contacts: Records, pairs: Records) -> None:
-        """From what `listed_contacts` and `listed_pairs` gave. A vertex of another hull is forgotten."""
+        """From what `listed_contacts` and `listed_pairs` gave. A pair that names another hull's vertex is dropped."""
         colliders = self.stage.colliders
         contacts, pairs = (
             _renumbered(each, np.argsort(colliders.listed), a_is_later=True) for each in (contacts, pairs)
         )
         first, end = colliders.geometry.vertex_ranges.T
+        is_foreign = np.zeros(len(pairs), bool)
         for side in "ab":
-            vertex, shape = pairs[f"vertex_{side}"], pairs[side]
-            vertex[(vertex < first[shape]) | (vertex >= end[shape])] = NONE
+            vertices = np.column_stack([pairs[f"vertex_{side}"], pairs[f"simplex_{side}"]]).T
+            is_foreign |= ((vertices != NONE) & ((vertices < first[pairs[side]]) | (vertices >= end[pairs[side]]))).any(
+                axis=0
+            )
+        pairs = pairs[~is_foreign & ((pairs["simplex_a"] == NONE) == (pairs["simplex_b"] == NONE)).all(axis=1)]
         for name, table in (("contacts", contacts), ("last_pairs", pairs)):
             self._batch.memory.resize(name, len(table))[...] = table
 
@@ -152,7 +156,7 @@ def _renumbered(table: Records, numbers: Records, *, a_is_later: bool) -> Record
     table, names = table.copy(), table.dtype.names or ()
     table["a"], table["b"] = numbers[table["a"]], numbers[table["b"]]
     swapped, old = (table["a"] > table["b"]) != a_is_later, table.copy()
-    for one, other in (("a", "b"), ("point_a", "point_b"), ("vertex_a", "vertex_b")):
+    for one, other in (("a", "b"), ("point_a", "point_b"), ("vertex_a", "vertex_b"), ("simplex_a", "simplex_b")):
         if one in names:
             table[one][swapped], table[other][swapped] = old[other][swapped], old[one][swapped]
     for name in {"normal", "impulse", "impact_impulse"}.intersection(names):
