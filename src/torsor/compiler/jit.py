@@ -108,10 +108,11 @@ def object_code(ir: str, target: Target, *, optimise: bool = False) -> bytes:
 
 
 def _optimise(module: Any, emitter: Any) -> None:
-    tuning = _llvm().create_pipeline_tuning_options(speed_level=1)
-    tuning.slp_vectorization = tuning.loop_vectorization = tuning.loop_unrolling = False  # the loops are short
-    builder = _llvm().create_pass_builder(emitter, tuning)
-    builder.getModulePassManager().run(module, builder)
+    """Variables become registers, and repeated loads go. LLVM's whole pipeline takes four times as long, for no gain."""
+    passes = _llvm().create_new_module_pass_manager()
+    for name in ("always_inliner", "sroa", "simplify_cfg", "new_gvn"):
+        getattr(passes, f"add_{name}_pass")()
+    passes.run(module, _llvm().create_pass_builder(emitter, _llvm().create_pipeline_tuning_options(speed_level=1)))
 
 
 class Library:

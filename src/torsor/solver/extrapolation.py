@@ -16,7 +16,7 @@ from torsor.compiler.notation import inline
 from torsor.compiler.scalar import where
 from torsor.constraints.row import CONTACT, History, Row
 from torsor.contact.impact_laws import tangential_size
-from torsor.solver.island import Island
+from torsor.solver.island import Island, apply_impulse
 from torsor.spatial.vectors import ZERO, Vec3
 
 _GROWTH = 2  # of ‖f‖² in one sweep: more, and the history no longer describes the map
@@ -114,9 +114,15 @@ def extrapolate(island: Island, afresh: bool) -> None:
         depth = where((share < 1) | (reach < 0), -1, depth)
     island.depth, island.move_size, island.change_size = depth, size, latest
 
+    # With larger γ the velocities' own history would magnify its rounding at every sweep, so they follow the impulses.
+    is_long = abs(first) + abs(second) > 1
     for row, used in _moving_rows(island):
         row.impulse = row.before_sweep = used(row.impulse + _step(row.history, first, second))
     for triple in island.triples:
         history, result = triple.history, triple.velocity
         gain, earlier_gain = result - history.result, history.change
-        history.result, history.change, triple.velocity = result, gain, result - gain * first - earlier_gain * second
+        history.result, history.change = result, gain
+        triple.velocity = Vec3.where(is_long, result, result - gain * first - earlier_gain * second)
+    if is_long:
+        for row, used in _moving_rows(island):
+            apply_impulse(island, row, used(_step(row.history, first, second)))

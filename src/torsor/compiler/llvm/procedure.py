@@ -14,6 +14,7 @@ from torsor.compiler.llvm.instructions import Instructions
 from torsor.compiler.llvm.text import REALS, Module, splat
 
 UNLIKELY = '!prof !{!"branch_weights", i32 1, i32 100000}'
+_SHORT_PROCEDURE = 150  # nodes: calling one that is no longer would cost much of what it does
 
 
 class Linker(Protocol):
@@ -103,8 +104,9 @@ class OneWorld:
                 f"insertvalue {kind} {returned}, {result} {self.value(ref, self.varies(ref))}, {place}"
             )
         self.lines.append(f"ret {kind} {returned}")
+        hint = "alwaysinline" if len(self._nodes) <= _SHORT_PROCEDURE else ""
         all_parameters = [*parameters, *self.hidden_parameters()]
-        self.linker.module.define(f"internal fastcc {kind}", self.symbol, all_parameters, self.stack + self.lines)
+        self.linker.module.define(f"internal fastcc {kind}", self.symbol, all_parameters, self.stack + self.lines, hint)
 
     def label(self) -> str:
         self.lines.append("")
