@@ -7,7 +7,8 @@ the same indices in every world, so they run in lanes.
 
 from torsor.collision.bounds import are_apart, bounds_of, may_collide, reaches_plane
 from torsor.collision.heap import renew_near
-from torsor.collision.space import Neighbours, Space
+from torsor.collision.primitives import axis
+from torsor.collision.space import Neighbours, Solid, Space
 from torsor.collision.tree import boxes_meeting, build_tree, fit_tree, overlap
 from torsor.compiler.notation import NONE, Shared, inline, lane_by_lane, procedure
 from torsor.spatial.vectors import ZERO, Vec3
@@ -83,6 +84,15 @@ def _add_pairs_of(space: Space, neighbours: Neighbours, a: int) -> None:
                 _add_pair(neighbours, a, b)
 
 
+@inline
+def clears_everything(space: Space, solid: Solid, position: Vec3, margin: float) -> bool:
+    """Whether only planes can be met, and the ball around this shape is clear of them, as most of a robot's are."""
+    is_clear = not space.needs_bounds
+    for plane in space.colliders[: space.planes if is_clear else 0]:
+        is_clear &= axis(plane.solid).dot(position - plane.solid.position) > solid.reach + margin
+    return is_clear
+
+
 @procedure
 def find_pairs(space: Space, neighbours: Neighbours) -> None:
     """Fill `neighbours.pairs` from the poses and margins of its placements."""
@@ -94,4 +104,5 @@ def find_pairs(space: Space, neighbours: Neighbours) -> None:
     if space.is_heap:
         renew_near(space, neighbours)
     for a in range(space.first_moving, len(space.colliders)):
-        _add_pairs_of(space, neighbours, a)
+        if not neighbours.placements[a - space.first_moving].is_clear:
+            _add_pairs_of(space, neighbours, a)

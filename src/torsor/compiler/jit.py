@@ -108,7 +108,7 @@ def object_code(ir: str, target: Target, *, optimise: bool = False) -> bytes:
 
 
 def _optimise(module: Any, emitter: Any) -> None:
-    """Variables become registers, and repeated loads go. LLVM's whole pipeline takes four times as long, for no gain."""
+    """Variables become registers, and repeated loads go. LLVM's own pipeline takes four times as long, for no gain."""
     passes = _llvm().create_new_module_pass_manager()
     for name in ("always_inliner", "sroa", "simplify_cfg", "new_gvn"):
         getattr(passes, f"add_{name}_pass")()

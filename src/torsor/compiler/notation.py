@@ -1,6 +1,6 @@
 """All that code which branches on its data is written with. docs/architecture.md shows how."""
 
-from torsor.compiler.front.marks import call_kernel, inline, lane_by_lane, lowest, procedure
+from torsor.compiler.front.marks import call_kernel, inline, lane_by_lane, lowest, prefetch, procedure
 from torsor.compiler.ir.records import Buffer, Masked, Pointer, Record, Separate, Shared, Span, Unmasked
 
 __all__ = [
@@ -18,6 +18,7 @@ __all__ = [
     "inline",
     "lane_by_lane",
     "lowest",
+    "prefetch",
     "procedure",
 ]
 

@@ -141,5 +141,6 @@ FUNCTIONS: dict[Callable[..., Any], Callable[..., Any]] = {
     reversed: _reversed,
     math.sqrt: lambda x: scalar.sqrt(_as_real(x)),
     marks.lowest: _lowest,
+    marks.prefetch: SequenceReference.prefetch,
     marks.call_kernel: _call_kernel,
 }

@@ -48,6 +48,10 @@ def lowest(index: int) -> int:
     return index
 
 
+def prefetch(span: Any, index: int) -> None:
+    """Ask the CPU to fetch an item that will be needed soon. The index may be out of range."""
+
+
 def call_kernel(address: int, *ports: Any) -> float:
     """Run the kernel at `Kernel.address` on slices of spans of reals. Gives its status, which is 0 unless it failed.
 

@@ -17,6 +17,7 @@ from torsor.compiler.ir.operations import (
     MarkPresent,
     Member,
     NotationError,
+    Prefetch,
     Resize,
     Slot,
     Store,
@@ -155,6 +156,9 @@ class SequenceReference(Reference):
 
     def __setitem__(self, index: Any, item: Any) -> None:
         _write(self._graph, self._checked_element(index), self._stored.item, self._tag, item)
+
+    def prefetch(self, index: Any) -> None:
+        self._graph.append((Prefetch(), self._element(index)))
 
     def __iter__(self) -> Any:
         raise NotationError("only a `for` statement in a marked function can run over a span")

@@ -82,6 +82,11 @@ class Store:
 
 
 @dataclass(frozen=True, slots=True)
+class Prefetch:
+    """Of the operand's address. It changes nothing but the time."""
+
+
+@dataclass(frozen=True, slots=True)
 class MarkPresent:
     """Store which lanes are running, for a `Masked` record."""
 
@@ -183,7 +188,7 @@ class CallKernel:
     """Of the kernel at the address that the first operand holds, on the others. It computes every lane."""
 
 
-EFFECTS = (Store, MarkPresent, Resize, Check, If, Scope, Loop, Exit, Call, CallKernel)
+EFFECTS = (Store, Prefetch, MarkPresent, Resize, Check, If, Scope, Loop, Exit, Call, CallKernel)
 
 
 def is_constant(node: Node) -> bool:

@@ -34,7 +34,7 @@ def body_function(
     for index in writer.each_node([program.status]):
         first, last = (place * len(lines) // len(program.nodes) for place in (index, index + 1))
         for port, offset in lines[first:last]:
-            writer.prefetch(f"%ahead{port}", offset)
+            writer.prefetch(writer.write(f"getelementptr i8, ptr %ahead{port}, i64 {offset}"))
         if watchful and index in stores and program.nodes[index][0] != "const":
             writer.watch(writer.value(2 * index))
         for port, entry, ref in stores.get(index, ()):
@@ -61,12 +61,6 @@ class _CheckingWriter(Writer):
         self.untested = {(port, entry) for port, shape in enumerate(shapes) for entry in range(math.prod(shape))}
         self.untested -= _inputs_seen_in_outputs(program)
         self.nan_if_not_finite = self.zero
-
-    def prefetch(self, pointer: str, offset: int) -> None:
-        """Into the second-level cache: the first is full of spilled values."""
-        self.module.declare("void", "llvm.prefetch.p0", ["ptr", "i32", "i32", "i32"])
-        address = self.write(f"getelementptr i8, ptr {pointer}, i64 {offset}")
-        self.lines.append(f"call void @llvm.prefetch.p0(ptr {address}, i32 0, i32 2, i32 1)")
 
     def watch(self, value: str) -> None:
         self.nan_if_not_finite = self.intrinsic("fma", [value, self.zero, self.nan_if_not_finite])

@@ -71,6 +71,11 @@ class Instructions:
         self.module.declare(self.type, function, [self.type] * len(operands))
         return self.write(f"call {self.type} @{function}({self.type} {f', {self.type} '.join(operands)})")
 
+    def prefetch(self, address: str) -> None:
+        """Into the second-level cache: the first is full of spilled values."""
+        self.module.declare("void", "llvm.prefetch.p0", ["ptr", "i32", "i32", "i32"])
+        self.lines.append(f"call void @llvm.prefetch.p0(ptr {address}, i32 0, i32 2, i32 1)")
+
     def _with_exponent(self, op: str, x: str) -> str:
         """Adding 2ᵖ, where p is the number of fraction bits, leaves a small whole number in the lowest of them."""
         _, _, p, bias, _ = self.real

@@ -176,6 +176,8 @@ class OneWorld:
                 return self._results[operands[0] >> 1][position]
             case ir.CallKernel():
                 return self.call_kernel(operands)
+            case ir.Prefetch():
+                self.scalars.prefetch(self.value(operands[0]))
             case ir.MarkPresent(slot):
                 self.mark_present(slot, self.value(operands[0]))
             case ir.Resize(item, poison):

@@ -2,7 +2,7 @@
 
 import math
 
-from torsor.collision.broad import find_pairs
+from torsor.collision.broad import clears_everything, find_pairs
 from torsor.collision.narrow import Pose, touch
 from torsor.collision.planes import ball_on_plane
 from torsor.collision.primitives import axis
@@ -32,10 +32,12 @@ def _place_colliders(world: World) -> None:
     for index, placement in enumerate(world.neighbours.placements):
         held, solid = world.attachments[space.first_moving + index], space.colliders[space.first_moving + index].solid
         carrier = world.carriers[held.carrier]
-        placement.position = carrier.position + carrier.rotation @ solid.position
-        placement.rotation = carrier.rotation @ solid.rotation
         travel = max(carrier.travel + carrier.turn * held.lever, world.actors[held.actor].extra_travel)
-        placement.margin = _MARGIN * solid.size + travel
+        placement.position = position = carrier.position + carrier.rotation @ solid.position
+        placement.margin = margin = _MARGIN * solid.size + travel
+        placement.is_clear = is_clear = clears_everything(space, solid, position, margin)
+        if not is_clear:
+            placement.rotation = carrier.rotation @ solid.rotation
 
 
 @inline

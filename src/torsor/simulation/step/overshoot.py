@@ -6,6 +6,7 @@ from torsor.compiler.notation import NONE, inline, procedure
 from torsor.simulation.step.free_bodies import displacement
 from torsor.simulation.step.world import Robot, World
 from torsor.spatial.plucker import NO_MOTION
+from torsor.spatial.vectors import Vec3
 
 _OVERSHOOT = 0.25  # of a shape's thickness, beyond its margin. Past it the step is taken again with a longer look
 _LEAST_CHANGE = 1e-4  # rad or m in a step. Following every link of a robot whose v changed less would slow it down
@@ -31,31 +32,35 @@ def _follow_links(world: World, robot: Robot) -> None:
         world.solved[index].displacement, world.solved[index].velocity = moved, velocity
 
 
+@inline
+def _exceeds_margin(world: World, collider: int, shift: Vec3, turn: Vec3, velocity: Vec3) -> bool:
+    """Its travel is at the greater of its mean and its end velocity. If too far, its actor looks so far next time."""
+    held, dt = world.attachments[collider], world.settings.dt
+    travel = math.sqrt(max(shift.dot(shift), velocity.dot(velocity) * (dt * dt))) + turn.norm() * held.lever
+    margin = world.neighbours.placements[collider - world.space.first_moving].margin
+    is_too_far: bool = travel > margin + _OVERSHOOT * world.space.colliders[collider].solid.size
+    if is_too_far:
+        world.actors[held.actor].extra_travel = max(world.actors[held.actor].extra_travel, travel)
+    return is_too_far
+
+
 @procedure
 def overshoots(world: World) -> bool:
-    """A shape's travel is at the greater of its mean and its end velocity. Its actor looks that far next time."""
-    space, dt, bodies, found = world.space, world.settings.dt, len(world.bodies), False
-    last_actor, changed_much = NONE, False
-    for index, placement in enumerate(world.neighbours.placements):
-        held = world.attachments[space.first_moving + index]
-        actor = world.actors[held.actor]
-        if held.actor < bodies:
-            body = world.bodies[held.actor]
-            moved = displacement(body, actor.end_share, dt)
-            shift, velocity = moved.linear, (body.free + body.from_impacts + body.from_rows).linear
-        else:
-            if held.actor != last_actor:
-                changed_much = _changed_much(world, world.robots[held.actor - bodies])
-                if changed_much:
-                    _follow_links(world, world.robots[held.actor - bodies])
-            solved, origin = world.solved[held.carrier], world.carriers[held.carrier].position
-            moved = solved.displacement
-            shift, velocity = moved.at_point(origin), solved.velocity.at_point(origin)
-        last_actor = held.actor
-        if held.actor < bodies or changed_much:
-            travel = (
-                math.sqrt(max(shift.dot(shift), velocity.dot(velocity) * (dt * dt))) + moved.angular.norm() * held.lever
-            )
-            if travel > placement.margin + _OVERSHOOT * space.colliders[space.first_moving + index].solid.size:
-                actor.extra_travel, found = max(actor.extra_travel, travel), True
+    """The colliders of free bodies come first, and then those of each robot."""
+    found, first = False, world.space.first_moving
+    while first < len(world.attachments) and world.attachments[first].actor < len(world.bodies):
+        index = world.attachments[first].actor
+        body = world.bodies[index]
+        moved = displacement(body, world.actors[index].end_share, world.settings.dt)
+        velocity = (body.free + body.from_impacts + body.from_rows).linear
+        found, first = found | _exceeds_margin(world, first, moved.linear, moved.angular, velocity), first + 1
+    for robot in world.robots:
+        if robot.collider_count and _changed_much(world, robot):
+            _follow_links(world, robot)
+            for collider in range(first, first + robot.collider_count):
+                carrier = world.attachments[collider].carrier
+                solved, origin = world.solved[carrier], world.carriers[carrier].position
+                shift, velocity = solved.displacement.at_point(origin), solved.velocity.at_point(origin)
+                found |= _exceeds_margin(world, collider, shift, solved.displacement.angular, velocity)
+        first += robot.collider_count
     return found

@@ -1,11 +1,21 @@
 """Robots in the step: calling their kernels, checking what was assumed of motors and limits, and moving on."""
 
+from collections.abc import Iterator
+
 from torsor.compiler.notation import NONE, call_kernel, inline, procedure
 from torsor.compiler.scalar import clip, where
 from torsor.constraints.limit import limit_margin, was_overrun
 from torsor.simulation.step.free_bodies import FASTEST
 from torsor.simulation.step.motors import motor_torque, revised_saturation, saturation_at
-from torsor.simulation.step.world import Robot, World
+from torsor.simulation.step.world import Dof, Robot, World
+
+
+@inline
+def joint_dofs(world: World, first: int, end: int) -> Iterator[tuple[int, Dof]]:
+    """Those in this range that can have a motor, limits and friction."""
+    for k in range(first, end):
+        if not world.dof_places[k].is_base:
+            yield k, world.dofs[k]
 
 
 @inline
@@ -18,11 +28,11 @@ def _torque_at_end(world: World, k: int, v: float) -> float:
 @procedure
 def make_assumptions(world: World) -> None:
     """That each joint changes its velocity as in the step before, and that it reaches no limit which is far."""
-    for k, dof in enumerate(world.dofs):
+    for k, dof in joint_dofs(world, 0, len(world.dofs)):
         dof.saturation = saturation_at(_torque_at_end(world, k, dof.v + dof.change), dof.effort)
         world.is_watched[k] = False
-    for index in range(len(world.joint_impulses)):
-        world.next_joint_impulses[index] = world.joint_impulses[index]
+        for slot in (3 * k, 3 * k + 1, 3 * k + 2):
+            world.next_joint_impulses[slot] = world.joint_impulses[slot]
 
 
 @procedure
@@ -78,7 +88,7 @@ def check(world: World) -> None:
 def revise_assumptions(world: World, attempts_left: int) -> bool:
     """Set the motors' torques. Gives whether the step assumed wrongly which are saturated, or which limits are far."""
     was_wrong = False
-    for k, dof in enumerate(world.dofs):
+    for k, dof in joint_dofs(world, 0, len(world.dofs)):
         torque, assumed = _torque_at_end(world, k, world.next_v[k]), dof.saturation
         world.next_tau[k] = where(assumed == 0, clip(torque, -dof.effort, dof.effort), assumed * dof.effort)
         dof.saturation = revised = revised_saturation(dof, torque, attempts_left)
@@ -98,8 +108,9 @@ def advance(world: World) -> None:
         world.q[k] = world.next_q[k]
     for k, dof in enumerate(world.dofs):
         dof.v, dof.change, dof.tau = world.next_v[k], world.next_change[k], world.next_tau[k]
-    for index in range(len(world.joint_impulses)):
-        world.joint_impulses[index] = world.next_joint_impulses[index]
+    for k, _ in joint_dofs(world, 0, len(world.dofs)):
+        for slot in (3 * k, 3 * k + 1, 3 * k + 2):
+            world.joint_impulses[slot] = world.next_joint_impulses[slot]
 
 
 @procedure

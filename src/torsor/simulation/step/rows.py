@@ -8,6 +8,7 @@ from torsor.constraints.dry_friction import describe_dry_friction
 from torsor.constraints.limit import describe_limit, limit_margin
 from torsor.constraints.row import CONTACT, DRY_FRICTION, LIMIT, Row, begin_row, finish_row
 from torsor.simulation.step.jacobians import add_point_jacobian, add_whitened_blocks, clear_jacobian, coordinate_of
+from torsor.simulation.step.robots import joint_dofs
 from torsor.simulation.step.world import FRICTION, LOWER_LIMIT, UPPER_LIMIT, Robot, World
 from torsor.solver.island import set_rigid_blocks
 from torsor.spatial.vectors import ZERO, Mat3, Vec3
@@ -41,8 +42,8 @@ def _add_joint_row(world: World, actor: Shared[int], kind: Shared[int], dof: Sha
 def add_joint_rows(world: World, actor: int, robot: Robot) -> None:
     """One for each limit that is near, and for each joint with dry friction. Each starts from its last impulse."""
     dt, impulses = world.settings.dt, world.next_joint_impulses
-    for k in range(robot.first_dof, robot.end_dof):
-        dof, place = world.dofs[k], world.dof_places[k]
+    for k, dof in joint_dofs(world, robot.first_dof, robot.end_dof):
+        place = world.dof_places[k]
         q, margin = world.q[place.q_index], limit_margin(dof.v, world.free_v[k], dt)
         margin = math.inf if world.is_watched[k] else margin
         for which, gap in ((LOWER_LIMIT, q - place.lower), (UPPER_LIMIT, place.upper - q)):

@@ -1,7 +1,7 @@
 """Runs of steps, which never return to Python: controls are read from arrays, and states are written to others."""
 
 from torsor.collision.broad import prepare_space
-from torsor.compiler.notation import NONE, Buffer, Record, Shared, Span, inline, lane_by_lane, procedure
+from torsor.compiler.notation import NONE, Buffer, Record, Shared, Span, inline, lane_by_lane, prefetch, procedure
 from torsor.compiler.scalar import fma
 from torsor.compiler.unit import Unit
 from torsor.simulation.step.free_bodies import observed
@@ -9,6 +9,9 @@ from torsor.simulation.step.step import step
 from torsor.simulation.step.world import Robot, World
 from torsor.spatial.rotations import Quaternion
 from torsor.spatial.vectors import Vec3
+
+_PER_CACHE_LINE = 8  # reals
+_MOST_PREFETCHED = 64
 
 
 class Stream(Record):
@@ -52,7 +55,13 @@ class Batch(Record):
 
 @inline
 def _start_of_row(stream: Stream, world: World, row: int) -> int:
-    return world.index * stream.world_stride + row * stream.row_stride
+    """It also sends for the next row: the CPU does not foresee so many slow streams."""
+    start = world.index * stream.world_stride + row * stream.row_stride
+    for ahead in range(
+        stream.row_stride, stream.row_stride + min(stream.row_stride, _MOST_PREFETCHED), _PER_CACHE_LINE
+    ):
+        prefetch(stream.data, start + ahead + _PER_CACHE_LINE)
+    return start
 
 
 @lane_by_lane

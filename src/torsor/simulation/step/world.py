@@ -82,6 +82,7 @@ class Robot(Record):
     end_carrier: int
     first_column: int
     end_column: int
+    collider_count: int  # of those that move
 
 
 class Dof(Record):
@@ -108,6 +109,7 @@ class DofPlace(Record):
     lower: float
     upper: float
     has_friction: bool
+    is_base: bool  # of a floating robot: it has no motor, no limit and no friction
 
 
 class Whitened(Record):

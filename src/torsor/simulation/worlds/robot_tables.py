@@ -74,6 +74,7 @@ class PlacedRobot:
         places = np.zeros(model.nv, single_dtype(DofPlace))
         places["q_index"], places["has_friction"] = self.parts["q"].start + indices, np.array(self.tree.friction) > 0
         places["lower"], places["upper"] = model.lower_limits[indices], model.upper_limits[indices]
+        places["is_base"][: self.setup.driven.start] = True
         for triple, dofs in enumerate(self.triples.dofs, self.parts["triple"].start):
             places["triple"][dofs], places["axis"][dofs] = triple, range(len(dofs))
         return places

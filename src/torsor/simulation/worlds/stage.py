@@ -110,7 +110,7 @@ class Stage:
         """With the addresses of their kernels. None if one is too large to compile for lanes."""
         table = np.zeros(len(self.robots), single_dtype(Robot))
         for index, (robot, entry) in enumerate(zip(self.robots, table, strict=True)):
-            entry["is_floating"] = robot.setup.model.floating
+            entry["is_floating"], entry["collider_count"] = robot.setup.model.floating, self._collider_count(index)
             for name, part in robot.parts.items():
                 entry[f"first_{name}"], entry[f"end_{name}"] = part.start, part.stop
             kernels = self.kernels(index, loaded[index] if loaded else ())
@@ -120,11 +120,14 @@ class Stage:
                 entry[f"{name}_kernel"] = address
         return table
 
+    def _collider_count(self, robot: int) -> int:
+        return int(np.count_nonzero(self.tables["attachments"]["actor"] == len(self.bodies) + robot))
+
     def kernels(self, robot: int, loaded: Sequence[str] = ()) -> RobotKernels:
         """The stage keeps them, since its worlds call them by address."""
         key = (robot, *loaded)
         if key not in self._kernels:
-            collides = bool((self.tables["attachments"]["actor"] == len(self.bodies) + robot).any())
+            collides = self._collider_count(robot) > 0
             self._kernels.setdefault(key, self.robots[robot].kernels(collides, loaded))  # another thread may be first
         return self._kernels[key]
 
