@@ -43,7 +43,7 @@ def _slides(island: Island) -> bool:
 
 
 @inline
-def _find_impulses(island: Island, row_count: float) -> None:
+def _find_impulses(island: Island, row_count: float, has_robot: bool) -> None:
     """A few sweeps settle most steps, and Newton's method the stiff ones. Long runs of sweeps take the rest.
 
     Newton's method is slow where friction slides, and there sweeps need not reach the full tolerance, since what is
@@ -54,7 +54,7 @@ def _find_impulses(island: Island, row_count: float) -> None:
     """
     tolerance, roughly = tolerances.TOLERANCE * island.scale, tolerances.SLIDING_TOLERANCE * island.scale
     island.is_small = is_small = row_count * tolerances.LONG_SWEEPS <= tolerances.CAUTIOUS_UPDATES
-    swept, least = False, float(tolerances.LEAST_SMALL_SWEEPS if is_small else tolerances.LEAST_SWEEPS)
+    swept, least = False, float(tolerances.LEAST_ROBOT_SWEEPS if is_small & has_robot else tolerances.LEAST_SWEEPS)
     island.residual = relax(island, tolerance, least, tolerances.MOST_SWEEPS, True)
     if is_small and island.residual > roughly and trim(island):
         island.residual = relax(island, tolerance, least, tolerances.MOST_SWEEPS, True)
@@ -97,13 +97,14 @@ def _choose_end_share(island: Island) -> None:
 @procedure
 def solve(island: Island) -> None:
     """For an island with one row or more. Leaves the rows' impulses, and the triples' velocities and displacements."""
-    row_count, can_bounce = 0.0, False
+    row_count, can_bounce, has_robot = 0.0, False, False
     for row in island.rows:
         row_count, can_bounce = row_count + 1, can_bounce | (row.restitution > 0)
+        has_robot |= row.is_articulated
     island.has_impacts = False
     if can_bounce:
         resolve_impacts(island)
     _warm_start(island)
-    _find_impulses(island, row_count)
+    _find_impulses(island, row_count, has_robot)
     _choose_end_share(island)
     push_out(island)

@@ -11,8 +11,8 @@ STALLED = 1e-4
 # A step whose residual is above this share of the same scale is reported as not converged.
 UNCONVERGED = 1e-1
 
-LEAST_SWEEPS = 4  # before Newton's method is considered
-LEAST_SMALL_SWEEPS = 12  # the same for a small island, whose sweeps speed up as they go
+LEAST_SWEEPS = 3  # before Newton's method is considered
+LEAST_ROBOT_SWEEPS = 12  # the same for a small island with a robot, whose sweeps speed up as they go
 MOST_SWEEPS = 30  # while their rate promises convergence
 LONG_SWEEPS = 60  # for an island that slides, or that Newton's method cannot take
 # Where friction tips a body hard into its contact, full steps go round in circles. A small island that is still above

@@ -29,14 +29,19 @@ def _root(world: World, index: int) -> int:
 def _join_actors(world: World) -> None:
     """By union and find. Then each island's actors and contacts are chained, in rising order, from its first actor."""
     actors, attachments = world.actors, world.attachments
+    last_a, last_b, first = NONE, NONE, NONE
     for contact in world.found:
-        a, b = attachments[contact.a].actor, attachments[contact.b].actor
-        if b != NONE and a != b:
-            a, b = _root(world, a), _root(world, b)
-            actors[max(a, b)].root = min(a, b)
+        if contact.a != last_a or contact.b != last_b:  # once for each pair
+            last_a, last_b, a, b = contact.a, contact.b, attachments[contact.a].actor, attachments[contact.b].actor
+            if b != NONE and a != b:
+                a, b = _root(world, a), _root(world, b)
+                actors[max(a, b)].root = min(a, b)
+    last_a = NONE
     for index in reversed(range(len(world.found))):
-        root = actors[_root(world, attachments[world.found[index].a].actor)]
-        world.found[index].next, root.first_contact = root.first_contact, index
+        if world.found[index].a != last_a:
+            last_a = world.found[index].a
+            first = _root(world, attachments[last_a].actor)
+        world.found[index].next, actors[first].first_contact = actors[first].first_contact, index
     for index in reversed(range(len(actors))):
         if _root(world, index) != index:
             root = actors[actors[index].root]
