@@ -6,7 +6,6 @@ import ctypes
 import functools
 import math
 import weakref
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -49,7 +48,7 @@ class Memory:
         self[path][...] = values
 
     def _item_dtype(self, path: str) -> np.dtype[Any]:
-        return dtype_of(functools.reduce(Stored.field, path.split("."), self._stored).item, self.form)
+        return _item_dtype(self._stored, path, self.form)
 
     def new_spans(self, path: str, length: int, *, shared: bool = False) -> Records:
         """Give each record's span `length` items, and return them with the axes (record, item).
@@ -69,7 +68,8 @@ class Memory:
 
     def _point(self, path: str, items: Records, length: int, stride: int) -> None:
         header, self._targets[path] = self[path], items
-        header["data"], header["size"] = items.ctypes.data + stride * np.arange(len(header), dtype=np.uint64), length
+        offsets = stride * np.arange(len(header), dtype=np.uint64) if stride else 0
+        header["data"], header["size"] = items.ctypes.data + offsets, length
 
     def link(self, path: str, target: Memory) -> None:
         """Let every record's `Pointer` lead to the first record of another memory."""
@@ -99,12 +99,20 @@ class Memory:
         return header
 
 
-def _buffer_paths(record: type) -> Iterator[str]:
+@functools.cache
+def _item_dtype(record: Stored, path: str, form: Format) -> np.dtype[Any]:
+    return dtype_of(functools.reduce(Stored.field, path.split("."), record).item, form)
+
+
+@functools.cache
+def _buffer_paths(record: type) -> list[str]:
+    paths = []
     for name, (kind, marks) in fields_of(record).items():
         if item_of(kind) and issubclass(kind.__origin__, Buffer):
-            yield name
+            paths.append(name)
         elif is_record(kind) and POINTER not in marks:
-            yield from (f"{name}.{path}" for path in _buffer_paths(kind))
+            paths += [f"{name}.{path}" for path in _buffer_paths(kind)]
+    return paths
 
 
 def _free_buffers(headers: list[Records]) -> None:
