@@ -79,7 +79,7 @@ if TYPE_CHECKING:
         load_snapshot,
         simulate,
     )
-    from torsor.simulation.rollouts import Rollout, rollout
+    from torsor.simulation.rollouts import Rollout, Worlds, rollout
     from torsor.view.viewer import Viewer, show
 else:
     # These layers are imported on first use, so that a process that only wants dynamics starts quickly.
@@ -112,7 +112,7 @@ else:
             "size_motors",
         ),
         "contact.collide": ("Impact", "RigidBody", "collide"),
-        "simulation.rollouts": ("Rollout", "rollout"),
+        "simulation.rollouts": ("Rollout", "Worlds", "rollout"),
         "export": ("export_c",),
         "simulation": (
             "Contact",
@@ -171,6 +171,7 @@ __all__ = [
     "TorsorWarning",
     "UnknownNameError",
     "Viewer",
+    "Worlds",
     "base_parameters",
     "center_of_mass",
     "centroidal_momentum_matrix",

@@ -12,8 +12,11 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.sb3 import adapter
+
 PAGE = Path(__file__).parents[2] / "docs" / "api.md"
-MODULES = ["torsor", "torsor.examples", "torsor.spatial", "torsor.laws", "torsor.symbolic", "torsor.integrations.gym"]
+PACKAGES = ["torsor", "torsor.examples", "torsor.spatial", "torsor.laws", "torsor.symbolic"]
+MODULES = [*PACKAGES, "torsor.integrations.gym", "torsor.integrations.sb3"]
 
 
 def parts() -> dict[str, str]:
@@ -55,7 +58,7 @@ def members(cls: type) -> set[str]:
 
 
 def public(module_name: str) -> dict[str, object]:
-    module, found = importlib.import_module(module_name), {}
+    module, found = adapter() if module_name.endswith("sb3") else importlib.import_module(module_name), {}
     for name in exported(module):
         found[name] = value = getattr(module, name)
         if inspect.isclass(value):
@@ -78,7 +81,7 @@ def test_the_page_has_a_part_for_each_public_module():
     assert list(parts()) == MODULES
 
 
-@pytest.mark.parametrize("name", MODULES[:-1])
+@pytest.mark.parametrize("name", PACKAGES)
 def test_a_package_offers_only_what_it_declares(name):
     module = importlib.import_module(name)
     submodules = {each.removeprefix(f"{name}.") for each in MODULES}

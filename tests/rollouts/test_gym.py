@@ -12,7 +12,7 @@ from gymnasium.wrappers.vector import NormalizeObservation, RecordEpisodeStatist
 import torsor as ts
 from tests.support.rollouts import take_path
 from tests.support.scenery import GROUND, G, box
-from torsor.integrations.gym import VectorEnv
+from torsor.integrations.gym import Task, VectorEnv
 
 COUNT, HOLD, LONGEST = 6, 20, 7
 
@@ -142,3 +142,95 @@ def test_misuse_names_its_cause():
 def test_randomize_must_describe_one_world(draw, message):
     with pytest.raises(ts.TorsorError, match=message):
         VectorEnv(pendulum(), 2, randomize=lambda rng: draw).reset()
+
+
+def slider(**limits):
+    builder = ts.ModelBuilder()
+    builder.add_link("block", mass=1)
+    builder.add_joint("rail", "prismatic", "world", "block", **limits)
+    return builder.build()
+
+
+class Chase(Task):
+    """The block has a goal and a mass of its own, and is pushed by the sum of the action's three entries."""
+
+    def __init__(self):
+        self.goal, self.mass = np.zeros(COUNT), np.ones(COUNT)
+
+    def reset(self, env, mask):
+        self.goal[mask], self.mass[mask] = env.np_random.uniform(1, 2, (2, mask.sum()))
+        env.worlds.set(mask, mass_scale=self.mass)
+
+    def step(self, env):
+        env.worlds.step([0], env.steps_per_action, feedforward=env.action.sum(axis=1, keepdims=True))
+
+    def reward(self, env):
+        return (env.action - env.previous_action)[:, 0]
+
+    def terminated(self, env):
+        return env.action[:, 1] > 0
+
+    def observe(self, env):
+        return np.column_stack([self.goal, env.worlds.v[:, 0] * self.mass, env.was_reset]).astype(np.float32)
+
+
+def test_a_task_has_the_worlds_the_last_action_and_which_were_reset():
+    env = VectorEnv(slider(), COUNT, task=Chase(), action_bounds=(-1, [1, 1, 2]), autoreset_mode="SameStep")
+    first, _ = env.reset(seed=4)
+    assert (env.action_space.shape, first.dtype, first[:, 2].all()) == ((COUNT, 3), np.float32, True)
+    ends = np.arange(COUNT) < 2
+    env.step(np.tile([0.25, 0, 1], (COUNT, 1)))
+    seen, reward, terminated, _, info = env.step(np.column_stack([np.ones(COUNT), ends, np.zeros(COUNT)]))
+    assert seen in env.observation_space
+    assert (reward == 0.75).all()
+    assert terminated.tolist() == seen[:, 2].tolist() == (seen[:, 0] != first[:, 0]).tolist() == ends.tolist()
+    np.testing.assert_allclose(seen[:, 1], np.where(ends, 0, 0.00225), rtol=1e-6)  # the impulse so far
+    np.testing.assert_allclose(info["final_obs"][0][1], 0.00325, rtol=1e-6)
+    np.testing.assert_array_equal(env.step(np.zeros((COUNT, 3)))[1], np.where(ends, 0, -1))
+    np.testing.assert_array_equal(env.reset(seed=4)[0], first)
+    np.testing.assert_array_equal(*(env.reset(seed=list(range(COUNT)))[0] for _ in range(2)))
+
+
+def test_functions_cannot_change_the_state_or_the_callers_action():
+    def vandal(q, v, action):
+        q[:] = v[:] = action[:] = 7
+        return np.zeros(2)
+
+    envs, action = [VectorEnv(pendulum(), 2, reward=each) for each in (vandal, None)], np.ones((2, 2))
+    for env in envs:
+        env.reset()
+        env.step(action)
+    np.testing.assert_array_equal(*(env.step(action)[0] for env in envs))
+    assert (action == 1).all()
+
+
+def test_randomize_gives_each_world_its_gains():
+    env = VectorEnv(pendulum(), 2, randomize=lambda rng: {"kp": rng.uniform(5, 9), "kd": [0, 1]}, steps_per_action=9)
+    env.reset(seed=0)
+    kp = [[np.random.default_rng(k).uniform(5, 9)] for k in range(2)]
+    expected = ts.rollout(env.scene, np.ones((9, 2)), kp=kp, kd=[0, 1]).q[:, -1]
+    np.testing.assert_array_equal(env.step(np.ones((2, 2)))[0][:, :2], expected)
+
+
+@pytest.mark.parametrize(
+    ("limits", "kp", "bounds"),
+    [({}, 0, (-1, 1)), ({"effort": 5}, 0, (-5, 5)), ({}, 9, (-np.pi, np.pi)), ({"upper": 1}, 9, (1 - 2 * np.pi, 1))],
+)
+def test_the_action_space_is_always_bounded(limits, kp, bounds):
+    space = VectorEnv(ts.Scene(robot=[{"name": "r", "model": slider(**limits), "kp": kp}]), 1).single_action_space
+    assert (*space.low, *space.high) == bounds
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"action_bounds": (-np.inf, 1)}, "must be finite"),
+        ({"action_bounds": (0, [1, 1, 1])}, "a row of 2"),
+        ({"action_bounds": (1, 0)}, "above its high"),
+        ({"action_bounds": 1}, "a pair"),
+        ({"task": Task}, "an instance"),
+    ],
+)
+def test_bad_options_are_refused(options, message):
+    with pytest.raises(ts.TorsorError, match=message):
+        VectorEnv(pendulum(), 2, **options)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import ctypes
 import functools
 import math
@@ -47,6 +48,13 @@ class Memory:
     def __setitem__(self, path: str, values: Any) -> None:
         self[path][...] = values
 
+    def part(self, records: slice) -> Memory:
+        """Some of the records, whose spans and pointers can then be set apart from the others'."""
+        part = copy.copy(self)
+        part.records, part._targets = self.records[records], {"": self}
+        part.address = part.records.ctypes.data
+        return part
+
     def _item_dtype(self, path: str) -> np.dtype[Any]:
         return _item_dtype(self._stored, path, self.form)
 
@@ -75,27 +83,27 @@ class Memory:
         """Let every record's `Pointer` lead to the first record of another memory."""
         self[path], self._targets[path] = target.address, target
 
-    def items(self, path: str, record: int = 0) -> Records:
-        """A view of a span's or a buffer's items, which is valid until a buffer next grows. Of the first lane's own."""
-        header, dtype = self._header(path, record), self._item_dtype(path)
+    def items(self, path: str, record: int = 0, lane: int = 0) -> Records:
+        """A view of a span's or a buffer's items, which is valid until a buffer next grows. Of one lane's own."""
+        header, dtype = self._header(path, record, lane), self._item_dtype(path)
         if not header["size"]:
             return np.zeros(0, dtype)
         memory: Any = (ctypes.c_char * (int(header["size"]) * dtype.itemsize)).from_address(int(header["data"]))
         memory.owner = self
         return np.ndarray(int(header["size"]), dtype, memory)
 
-    def resize(self, path: str, length: int, record: int = 0) -> Records:
+    def resize(self, path: str, length: int, record: int = 0, lane: int = 0) -> Records:
         """Give a buffer `length` items of zeros in place of its own, and return them."""
-        header, size = self._header(path, record), length * self._item_dtype(path).itemsize
+        header, size = self._header(path, record, lane), length * self._item_dtype(path).itemsize
         if not (allocation := _allocate(1, size + CACHE_LINE)):
             raise MemoryError
         old = int(header["allocation"])
         header[()] = (allocation + -allocation % CACHE_LINE, length, length, allocation)
         _free(old)
-        return self.items(path, record)
+        return self.items(path, record, lane)
 
-    def _header(self, path: str, record: int) -> Records:
-        header: Records = self[path][record : record + 1].reshape(-1)[:1].reshape(())
+    def _header(self, path: str, record: int, lane: int) -> Records:
+        header: Records = self[path][record : record + 1].reshape(-1)[lane : lane + 1].reshape(())
         return header
 
 

@@ -112,8 +112,8 @@ class Simulation:
     def set_force(self, name: str, force: ArrayLike, *, torque: ArrayLike = (0, 0, 0)) -> None:
         """Push a body at its centre of mass, or `ROBOT/LINK` at its origin, in world axes, until this is changed."""
         pushed, turned = as_item("force", force, (3,)), as_item("torque", torque, (3,))
-        if not isinstance(name, str) or name not in self._world.targets:
-            raise unknown_name("moving body or link", name, self._world.targets)
+        if not isinstance(name, str) or name not in self._world.stage.targets:
+            raise unknown_name("moving body or link", name, self._world.stage.targets)
         with self._lock:
             self._world.set_force(name, pushed, turned)
 

@@ -15,7 +15,9 @@ from torsor.core.errors import FileError, TorsorError
 from torsor.core.files import PathLike, path_text
 from torsor.formats.archive import Arrays, read_archive, write_archive
 from torsor.simulation.step.world import ContactPoint
+from torsor.simulation.worlds.batch import WorldBatch
 from torsor.simulation.worlds.single import SingleWorld
+from torsor.simulation.worlds.start import Indices
 
 FORMAT_VERSION = 1
 _MOST_STEPS = 1 << 62  # the step counts on from there in 64 bits
@@ -121,6 +123,26 @@ def put_back(world: SingleWorld, snapshot: Snapshot) -> None:
     world.set_lists(contacts, pairs)
     for key, view in _views(world).items():
         view[...] = arrays[key]
+
+
+def spread(source: SingleWorld, batch: WorldBatch, worlds: Indices) -> None:
+    """Give some worlds of a batch of the same stage all the state of one that has the scene's own masses."""
+    spans, (block, lane) = batch.spans, np.divmod(worlds, batch.memory.form.lanes)
+    for robot, loads, loaded in zip(source.stage.robots, source.loads, batch.loaded, strict=True):
+        for link, load in (dict.fromkeys(loaded, np.zeros(6)) | loads).items():
+            batch.set_force(worlds, f"{robot.setup.name}/{link}", load[3:], load[:3])
+    for span, fields in (_OF_SPANS | {"dofs": _OF_DOFS}).items():
+        for field in fields:
+            spans[span][field][block, ..., lane] = source.view(span, field)
+    for span in ("q", "joint_impulses"):
+        spans[span][block, :, lane] = source.view(span)
+    scales = spans["bodies"]["mass"][block, :, lane] / source.view("bodies", "mass")
+    spans["bodies"]["momentum"][block, ..., lane] *= scales[..., None]
+    batch.memory["steps"][block, lane], batch.memory["residual"][block, lane] = source.steps, source.residual
+    for name in ("contacts", "last_pairs"):
+        table = source.held_list(name)
+        for place in zip(block.tolist(), lane.tolist(), strict=True):
+            batch.memory.resize(name, len(table), *place)[...] = table
 
 
 def _check_arrays(views: Arrays, arrays: Arrays) -> None:

@@ -9,7 +9,9 @@ from torsor.core.arrays import Array, in_row
 from torsor.core.errors import TorsorError
 from torsor.dynamics.functions import integrate
 from torsor.simulation.setup import BodySetup, RobotSetup, Setup
+from torsor.simulation.worlds.start import Indices
 from torsor.spatial import quaternion_rotate
+from torsor.spatial.joints import Spherical
 from torsor.spatial.rotations import QUATERNION_LENGTH_SQUARED
 
 _QUATERNION_LENGTHS = np.sqrt(QUATERNION_LENGTH_SQUARED)
@@ -52,19 +54,30 @@ def initial_state(setup: Setup) -> tuple[Array, Array]:
     return np.concatenate([*q, poses.ravel()]), np.concatenate([*v, own_axes.ravel()])
 
 
-def with_unit_quaternions(setup: Setup, q: Array) -> Array:
-    """A copy of q, which may have batch axes."""
-    result, start = q.copy(), 0
-    for robot in setup.robots:
-        own = slice(start, start := start + robot.model.nq)
-        if robot.model.nq != robot.model.nv:
-            result[..., own] = integrate(robot.model, q[..., own], np.zeros(robot.model.nv))
-    free = [body.name for body in setup.bodies if not body.fixed]
-    poses = result[..., start:].reshape(*q.shape[:-1], len(free), 7)
-    lengths = np.hypot.reduce(poses[..., 3:], axis=-1)
-    for *row, index in np.argwhere(~((lengths > _QUATERNION_LENGTHS[0]) & (lengths < _QUATERNION_LENGTHS[1]))).tolist():
-        found = f"{poses[(*row, index)][3:].tolist()}{in_row(tuple(row))}"
-        raise TorsorError(f"the orientation of {free[index]!r} in q is no quaternion of a rotation: {found}")
-    poses[..., 3:] /= lengths[..., None]
-    result[..., start:] = poses.reshape(result[..., start:].shape)
+def quaternion_places(setup: Setup) -> Indices:
+    """A row of four entries of q for each quaternion."""
+    ends = []
+    for share in shares(setup):
+        if isinstance(share.setup, RobotSetup):
+            bodies = share.setup.model._tree.bodies
+            ends += [share.q.start + body.q_slice.stop for body in bodies if isinstance(body.mobility, Spherical)]
+        else:
+            ends.append(share.q.stop)
+    places: Indices = np.add.outer(np.array(ends, int), np.arange(-4, 0))
+    return places
+
+
+def with_unit_quaternions(setup: Setup, q: Array, places: Indices | None = None) -> Array:
+    """A copy of q, which may have batch axes. `places` saves finding the `quaternion_places` again."""
+    places, result = quaternion_places(setup) if places is None else places, q.copy()
+    quaternions = q[..., places]
+    lengths = np.hypot.reduce(quaternions, axis=-1, keepdims=True)
+    if not (is_sound := (lengths > _QUATERNION_LENGTHS[0]) & (lengths < _QUATERNION_LENGTHS[1])).all():
+        *row, index, _ = np.argwhere(~is_sound)[0].tolist()
+        share = next(each for each in shares(setup) if places[index, 0] < each.q.stop)
+        if isinstance(share.setup, RobotSetup):
+            integrate(share.setup.model, q[..., share.q], np.zeros(share.setup.model.nv))  # which names the joint
+        found = f"{quaternions[(*row, index)].tolist()}{in_row(tuple(row))}"
+        raise TorsorError(f"the orientation of {share.setup.name!r} in q is no quaternion of a rotation: {found}")
+    result[..., places] = quaternions / lengths
     return result

@@ -23,7 +23,7 @@ from torsor.simulation.setup import RobotSetup
 from torsor.simulation.simulation import as_scene
 from torsor.simulation.states import shares
 from torsor.simulation.worlds.stage import Stage
-from torsor.simulation.worlds.start import Flags
+from torsor.simulation.worlds.start import Flags, Start
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -57,9 +57,14 @@ def rollout(
     steps: int | None = None,
     q: ArrayLike | None = None,
     v: ArrayLike | None = None,
+    kp: ArrayLike | Mapping[str, ArrayLike] | None = None,
+    kd: ArrayLike | Mapping[str, ArrayLike] | None = None,
+    armature: ArrayLike | Mapping[str, ArrayLike] | None = None,
+    damping: ArrayLike | Mapping[str, ArrayLike] | None = None,
     friction: ArrayLike | Mapping[str, ArrayLike] | None = None,
     mass_scale: ArrayLike | Mapping[str, ArrayLike] | None = None,
     payload: Mapping[str, Any] | None = None,
+    com: Mapping[str, ArrayLike] | None = None,
     keep: int | Literal["last"] = 1,
     contact_forces: bool | str | Iterable[str] = False,
     cost: Compiled | None = None,
@@ -73,9 +78,11 @@ def rollout(
         controls: (..., steps, controls), in the order of `scene.control_names`. Without them the scene's own hold.
         steps: how many to take without `controls`; by default, the scene's duration.
         q, v: each world's initial state, as in `Simulation`.
-        friction: one coefficient a world for every surface, or a dictionary of them by body or robot.
+        kp, kd, armature, damping: (..., controls), or a dictionary of one number a world by robot or control.
+        friction: one coefficient a world for every surface, or a dictionary of them by body, robot or `ROBOT/LINK`.
         mass_scale: a factor on every mass and inertia, or a dictionary of them by body, robot or `ROBOT/LINK`.
         payload: by `ROBOT/LINK`, a point mass at the link's origin, or `{"mass": ..., "com": ...}`.
+        com: by `ROBOT/LINK`, its centre of mass in its own frame.
         keep: keep every n-th state, or only the "last".
         contact_forces: the bodies and `ROBOT/LINK`s to report; True for all that can touch anything.
         cost: from `compile`: one number from q and v after a step and that step's controls.
@@ -84,7 +91,9 @@ def rollout(
     """
     stage = Stage.of(scene := as_scene(scene))
     planned = _checked_controls(scene, stage, controls, steps)
-    steps, variations = planned.shape[-2], Variations(stage, q, v, friction, mass_scale, payload)
+    given = {"q": q, "v": v, "kp": kp, "kd": kd, "armature": armature, "damping": damping, "friction": friction}
+    given_masses = {"mass_scale": mass_scale, "payload": payload, "com": com}
+    steps, variations = planned.shape[-2], Variations(stage, given | given_masses)
     inputs = _checked_cost(stage, cost, {} if cost_inputs is None else cost_inputs, steps)
     batches = {f"cost_inputs[{name!r}]": array.shape[: -1 - len(item)] for name, (array, item) in inputs.items()}
     shape = variations.shape(controls=planned.shape[:-2], **batches)
@@ -97,10 +106,12 @@ def rollout(
         return np.broadcast_to(array, (*shape, steps, *item)).reshape(count, steps, *item)
 
     inputs_by_step = {name: flat(*each) for name, each in inputs.items()}
-    planned = flat(planned, planned.shape[-1:])
-    job = Job(stage, variations.start(shape), planned, every, reporters, cost, inputs_by_step)
+    planned, start = flat(planned, planned.shape[-1:]), variations.start(shape)
+    if controls is None and kp is not None:
+        planned = np.broadcast_to(_own_controls(stage, start)[:, None], planned.shape)
+    job = Job(stage, start, planned, every, reporters, cost, inputs_by_step)
     path, outcome = _run(job, executor, worlds_per_task)
-    _refuse_faults(job, outcome, shape, variations.varied)
+    _refuse_faults(job, outcome, shape, variations.changes_inertia)
     q_rows, v_rows, forces, total, diverged, residual, _ = (a.reshape(shape + a.shape[1:]) for a in outcome.arrays())
     time = np.arange(every, steps + 1, every) * scene.dt
     by_name = {name: forces[..., 3 * k : 3 * k + 3].copy() for k, name in enumerate(reporters)}
@@ -122,6 +133,15 @@ def _checked_controls(scene: Scene, stage: Stage, controls: ArrayLike | None, st
     checked = as_finite("controls", unbroadcast(array, array.ndim - 1), array.shape[-1:])
     usable = checked.strides[-1] == checked.itemsize and checked.flags.aligned
     return np.broadcast_to(checked if usable else checked.copy(order="C"), array.shape)
+
+
+def _own_controls(stage: Stage, start: Start) -> Array:
+    """A row for each world, whose own kp decides whether a control is a target."""
+    controls, drives = np.tile(stage.controls, (len(start.q), 1)), stage.drives
+    for name, kp in start.properties["kp"].items():
+        own = drives.controls_of[name]
+        controls[:, own] = np.where((kp > 0) & drives.has_target[own], drives.start[own], 0)
+    return controls
 
 
 def _checked_cost(stage: Stage, cost: Any, given: Mapping[str, Any], steps: int) -> dict[str, tuple[Array, Shape]]:

@@ -1,134 +1,175 @@
 """What differs from world to world, from a caller's arguments."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
 
-from torsor.core.arrays import Array, Shape, as_finite, broadcast_batches
+from torsor.core.arrays import Array, Shape, as_finite, as_real, broadcast_batches
 from torsor.core.errors import TorsorError, unknown_name
 from torsor.simulation.scene.values import LARGEST
 from torsor.simulation.states import with_unit_quaternions
-from torsor.simulation.worlds.robot_tables import PlacedRobot
 from torsor.simulation.worlds.stage import Stage
-from torsor.simulation.worlds.start import EVERY_OWNER, Start
-from torsor.spatial.inertias import Inertia
-from torsor.spatial.vectors import ZERO_MATRIX, Vec3
+from torsor.simulation.worlds.start import EVERYTHING, Flags, Properties, Start
 
-_EVERYTHING = ""  # in place of a name
+FIELDS = ("q", "v", "kp", "kd", "armature", "damping", "friction", "mass_scale", "payload", "com")
 
 
 class Variations:
-    """Checked arguments. `batches` holds the batch axes of each."""
+    """Checked arguments, by the names in `FIELDS`. `batches` holds the batch axes of each.
 
-    def __init__(
-        self,
-        stage: Stage,
-        q: Any = None,
-        v: Any = None,
-        friction: Any = None,
-        mass_scale: Any = None,
-        payload: Any = None,
-    ) -> None:
-        self._stage, self.batches = stage, dict[str, Shape]()
-        setup = stage.setup
-        self._owners = [body.name for body in setup.bodies] + [robot.name for robot in setup.robots]
-        links = setup.link_names
-        moving = [body.name for body in setup.bodies if not body.fixed] + [robot.name for robot in setup.robots]
-        self._q = self._array("q", stage.q if q is None else q, stage.q.shape)
-        self._v = self._array("v", stage.v if v is None else v, stage.v.shape)
-        self._q = self._q if q is None else with_unit_quaternions(setup, self._q)
-        self._friction = {
-            name: self._amount(label, value, 0)
-            for name, label, value in _by_name("friction", friction, "body or robot", self._owners)
-        }
-        self._scales = {
-            name: self._amount(label, value, 1 / LARGEST)
-            for name, label, value in _by_name("mass_scale", mass_scale, "moving body, robot or link", moving + links)
-        }
-        if not (payload is None or isinstance(payload, Mapping)):
-            raise TorsorError('payload must be a dictionary of masses by link, such as {"robot/tool": masses}')
-        self._payloads = {
-            name: self._payload(label, value) for name, label, value in _by_name("payload", payload, "link", links)
-        }
-        self.varied = bool(setup.robots and (self._scales or self._payloads))
+    With a `mask` they are for those worlds of a batch, and only their rows are kept.
+    """
+
+    def __init__(self, stage: Stage, given: Mapping[str, Any], mask: Flags | None = None) -> None:
+        self._stage, self._mask, self.batches = stage, mask, dict[str, Shape]()
+        self._q, self._v = stage.q, stage.v
+        self._properties: dict[str, dict[str, tuple[Array, Shape]]] = {}  # each value with the shape of its item
+        read = {"friction": self._friction, "mass_scale": self._scales, "payload": self._payloads, "com": self._coms}
+        for field, value in given.items():
+            if value is None:
+                continue
+            if field == "q":
+                q = self._array("q", value, stage.q.shape)
+                self._q = with_unit_quaternions(stage.setup, q, stage.quaternion_places)
+            elif field == "v":
+                self._v = self._array("v", value, stage.v.shape)
+            else:
+                self._properties[field] = read[field](value) if field in read else self._of_drives(field, value)
+        self.changes_inertia = not self._properties.keys().isdisjoint(("mass_scale", "payload", "com", "armature"))
 
     def _array(self, label: str, value: Any, item: Shape) -> Array:
-        array = as_finite(label, value, item)
+        array = as_finite(label, value, item) if self._mask is None else chosen_rows(label, value, item, self._mask)
         self.batches[label] = array.shape[: array.ndim - len(item)]
         return array
 
-    def _amount(self, label: str, value: Any, least: float) -> Array:
-        array = self._array(label, value, ())
-        if (array < least).any():
+    def _amount(self, label: str, value: Any, least: float = 0, item: Shape = ()) -> Array:
+        array = self._array(label, value, item)
+        if array.min(initial=least) < least:
             wanted = f"positive, and at least {least:g}" if least else "at least 0"
             raise TorsorError(f"{label} must be {wanted}, but holds {array.min():g}")
-        if (array > LARGEST).any():
+        if array.max(initial=0) > LARGEST:
             raise TorsorError(f"{label} must be at most {LARGEST:g}, but holds {array.max():g}")
         return array
 
-    def _payload(self, label: str, value: Any) -> tuple[Array, Array]:
-        fields = value if isinstance(value, Mapping) else {"mass": value}
-        for key in fields.keys() - {"mass", "com"}:
-            raise unknown_name(f"key of {label}", key, ("mass", "com"))
-        if "mass" not in fields:
-            raise TorsorError(f"{label} needs a mass")
-        mass = self._amount(label, fields["mass"], 0)
-        return mass, self._array(f"the com of {label}", fields.get("com", (0, 0, 0)), (3,))
+    def _friction(self, given: Any) -> dict[str, tuple[Array, Shape]]:
+        stage, found = self._stage, dict[str, tuple[Array, Shape]]()
+        for name, label, value in _by_name("friction", given, "body, robot or link", stage.named):
+            if (link := stage.links.get(name)) and not stage.robots[link[0]].setup.model.link(link[1]).shapes:
+                raise TorsorError(f"{label} would do nothing, since that link has no collision shapes")
+            found[name] = self._amount(label, value), ()
+        return found
+
+    def _scales(self, given: Any) -> dict[str, tuple[Array, Shape]]:
+        entries = _by_name("mass_scale", given, "moving body, robot or link", self._stage.moving)
+        return {name: (self._amount(label, value, 1 / LARGEST), ()) for name, label, value in entries}
+
+    def _by_link(self, field: str, given: Any, what: str) -> list[tuple[str, str, Any]]:
+        if not isinstance(given, Mapping):
+            raise TorsorError(f'{field} must be a dictionary of {what} by link, such as {{"robot/tool": {what}}}')
+        return _by_name(field, given, "link", self._stage.links)
+
+    def _payloads(self, given: Any) -> dict[str, tuple[Array, Shape]]:
+        """Each one's mass, and then its place."""
+        found: dict[str, tuple[Array, Shape]] = {}
+        for name, label, value in self._by_link("payload", given, "masses"):
+            fields = value if isinstance(value, Mapping) else {"mass": value}
+            for key in fields.keys() - {"mass", "com"}:
+                raise unknown_name(f"key of {label}", key, ("mass", "com"))
+            if "mass" not in fields:
+                raise TorsorError(f"{label} needs a mass")
+            mass = self._amount(label, fields["mass"])
+            of_com = f"the com of {label}"
+            com = self._array(of_com, fields["com"], (3,)) if "com" in fields else np.zeros(3)
+            payload = np.empty((*broadcast_batches({label: mass.shape, of_com: com.shape[:-1]}), 4))
+            payload[..., 0], payload[..., 1:] = mass, com
+            found[name] = payload, (4,)
+        return found
+
+    def _coms(self, given: Any) -> dict[str, tuple[Array, Shape]]:
+        entries = self._by_link("com", given, "points")
+        return {name: (self._array(label, value, (3,)), (3,)) for name, label, value in entries}
+
+    def _of_drives(self, field: str, given: Any) -> dict[str, tuple[Array, Shape]]:
+        """Each has a last axis for its controls, or of length 1. Robots come before the controls that override them."""
+        drives = self._stage.drives
+        if not drives.names:
+            raise TorsorError(f"{field} is for the joints that controls drive, and this scene has none")
+        if not isinstance(given, Mapping):
+            return {EVERYTHING: self._by_control(field, given)}
+        known = [name for name in drives.controls_of if name != EVERYTHING]
+        found = {}
+        for name, label, value in _by_name(field, given, "robot or control", known):
+            found[name] = self._amount(label, value)[..., None]
+            if field == "kp" and found[name].any() and name in drives.names:
+                self._require_targets(drives.controls_of[name])
+        return {name: (found[name], (1,)) for name in known if name in found}
+
+    def _by_control(self, field: str, given: Any) -> tuple[Array, Shape]:
+        drives, array = self._stage.drives, as_real(field, given)
+        count = len(drives.names)
+        array = array[..., None] if array.ndim == 0 or (array.ndim == count == 1 and len(array) != 1) else array
+        if array.shape[-1] not in (1, count):
+            raise TorsorError(
+                f"{field} must be one number, or have the shape ({count},), (worlds, {count}) or (worlds, 1), since "
+                f"there are {count} controls; it has the shape {array.shape}"
+            )
+        array = self._amount(field, array, item=array.shape[-1:])
+        if array.shape[-1] > 1 and field == "kp":
+            self._require_targets(np.flatnonzero(array.reshape(-1, count).any(axis=0)))
+        if array.shape[-1] > 1 and field == "armature":
+            for k in np.flatnonzero(np.diff(drives.armatures) == 0):
+                if (array[..., k] != array[..., k + 1]).any():
+                    raise TorsorError(f"{drives.names[k]!r} and {drives.names[k + 1]!r} must have the same armature")
+        return array, array.shape[-1:]
+
+    def _require_targets(self, controls: Any) -> None:
+        drives = self._stage.drives
+        for k in controls[~drives.has_target[controls]]:
+            raise TorsorError(f"the joint of {drives.names[k]!r} has a quaternion, so it can have no kp")
 
     def shape(self, **others: Shape) -> Shape:
         return broadcast_batches(others | self.batches)
 
-    def start(self, shape: Shape) -> Start:
+    def properties(self, shape: Shape) -> Properties:
         """With the batch axes broadcast to this shape, and flattened."""
-        count = math.prod(shape)
+        return {
+            field: {name: _flat(array, shape, item) for name, (array, item) in by_name.items()}
+            for field, by_name in self._properties.items()
+        }
 
-        def flat(array: Any, item: Shape = ()) -> Array:
-            return np.broadcast_to(array, shape + item).reshape(count, *item)
-
-        bodies, everything = self._stage.bodies, self._scales.get(_EVERYTHING, 1)
-        scales = np.ones((count if self._scales else 1, len(bodies)))
-        for index, body in enumerate(bodies if self._scales else ()):
-            scales[:, index] = flat(self._scales.get(body.name, everything))
-        owners = {name: index for index, name in enumerate(self._owners if self._friction else ())}
-        friction = {owners.get(name, EVERY_OWNER): flat(values) for name, values in self._friction.items()}
-        inertias = {robot.setup.name: self._inertias(robot) for robot in self._stage.robots}
-        inertias = {name: flat(entries, entries.shape[-1:]) for name, entries in inertias.items()}
-        q, v = (flat(each, each.shape[-1:]) for each in (self._q, self._v))
-        return Start(q, v, np.broadcast_to(scales, (count, len(bodies))), friction, inertias)
-
-    def _inertias(self, robot: PlacedRobot) -> Array:
-        """Its `link_inertias`. The robot's scale and a link's multiply, and a payload is not scaled."""
-        own = robot.inertias
-        scale = self._scales.get(robot.setup.name, self._scales.get(_EVERYTHING, np.ones(())))
-        entries: Array = scale[..., None] * own
-        for link, factor in _of_links(robot, self._scales):
-            entries = entries + _added(robot, link, robot.setup.model.link(link)._inertia, scale * (factor - 1))
-        for link, (mass, com) in _of_links(robot, self._payloads):
-            point = Inertia.about_com(1, Vec3(*np.moveaxis(com, -1, 0)), ZERO_MATRIX)
-            entries = entries + _added(robot, link, point, mass)
-        return entries
+    def start(self, shape: Shape) -> Start:
+        """Likewise. A q or v that was not given is the scene's."""
+        q, v = (_flat(each, shape, each.shape[-1:]) for each in (self._q, self._v))
+        return Start(q, v, self.properties(shape))
 
 
-def _of_links(robot: PlacedRobot, by_name: Mapping[str, Any]) -> list[tuple[str, Any]]:
-    prefix = f"{robot.setup.name}/"
-    return [(name.removeprefix(prefix), value) for name, value in by_name.items() if name.startswith(prefix)]
+def chosen_rows(label: str, value: Any, item: Shape, mask: Flags) -> Array:
+    """One item, or a row for each world of the mask. Of a row for every world, the others are not looked at."""
+    array = as_real(label, value, item)
+    batch, chosen = array.shape[: array.ndim - len(item)], int(np.count_nonzero(mask))
+    if batch == mask.shape and chosen < len(mask):
+        if not np.isfinite(rows := array[mask]).all():
+            as_finite(label, np.where(mask, array.T, 0).T, item)  # which names the world
+        return rows.astype(np.float64, copy=False)
+    if batch not in ((), (1,), (chosen,)):
+        raise TorsorError(
+            f"{label} must have the shape {(len(mask), *item)}, with a row for each world, or {item}, for all of "
+            f"them; it has the shape {array.shape}"
+        )
+    return as_finite(label, array, item)
 
 
-def _added(robot: PlacedRobot, link: str, inertia: Inertia, factor: Array) -> Array:
-    """What a multiple of an inertia, welded to this link, adds to the robot's `link_inertias`."""
-    tree = robot.tree
-    body, X = tree.frames[link]
-    parameters = np.stack(np.broadcast_arrays(*(factor * p for p in inertia.back(X).parameters())), axis=-1)
-    with_links = [index for index, each in enumerate(tree.bodies) if each.link is not None]
-    return np.concatenate([parameters * (index == body) for index in with_links] or [parameters[..., :0]], axis=-1)
+def _flat(array: Array, shape: Shape, item: Shape) -> Array:
+    whole = array if array.shape == shape + item else np.full(shape + item, array)
+    return whole.reshape(math.prod(shape), *item)
 
 
-def _by_name(argument: str, given: Any, what: str, known: list[str]) -> list[tuple[str, str, Any]]:
+def _by_name(argument: str, given: Any, what: str, known: Collection[str]) -> list[tuple[str, str, Any]]:
     """Each entry's name, how messages call it, and its value."""
     if not isinstance(given, Mapping):
-        return [] if given is None else [(_EVERYTHING, argument, given)]
+        return [(EVERYTHING, argument, given)]
     for name in given:
         if name not in known:
             raise unknown_name(f"{what} in {argument}", name, known)

@@ -8,7 +8,7 @@ _EFFORT_ROUNDING = 1e-9
 
 def motor_torque(dof: Dof, q: Scalar, v: Scalar) -> Scalar:
     """Before the effort limit. The control is a target where kp is set, and otherwise a torque."""
-    return where(dof.kp > 0, dof.kp * (dof.control - q), dof.control) - dof.kd * v
+    return where(dof.kp > 0, dof.kp * (dof.control - q), dof.control) - dof.kd * v + dof.feedforward
 
 
 def saturation_at(torque: Scalar, effort: Scalar) -> Scalar:

@@ -39,10 +39,12 @@ class Plan(Record):
     first: int  # a row is written after this many steps, and then after `every` more
     every: int
     controls: Stream  # a row for each step
+    feedforward: Stream  # one row, like `force_sums`; only `hold` uses them
     driven: Span[int]  # the dof of each control
     q: Stream
     v: Stream
     forces: Stream
+    force_sums: Stream
     force_count: int
     force_slots: Span[int]  # for each collider, which of the contact forces it adds to, or NONE
     tape: Tape
@@ -69,6 +71,13 @@ def _read_controls(plan: Plan, world: World, row: int) -> None:
     start = _start_of_row(plan.controls, world, row)
     for k, dof in enumerate(plan.driven):
         world.dofs[dof].control = plan.controls.data[start + k]
+
+
+@lane_by_lane
+def _read_feedforward(plan: Plan, world: World) -> None:
+    start = _start_of_row(plan.feedforward, world, 0)
+    for k, dof in enumerate(plan.driven):
+        world.dofs[dof].feedforward = plan.feedforward.data[start + k]
 
 
 @inline
@@ -99,15 +108,25 @@ def _put_velocities(world: World, robot: Robot, numbers: Span[float], at: int) -
 
 
 @procedure
-def _put_forces(plan: Plan, world: World, numbers: Span[float], first: int) -> None:
-    for at in range(first, first + 3 * plan.force_count):
-        numbers[at] = 0
+def _add_forces(plan: Plan, world: World, numbers: Span[float], first: int) -> None:
     for contact in world.contacts[: len(world.contacts) if world.culprit == NONE else 0]:
         force = (contact.impulse + contact.impact_impulse) / world.settings.dt
         for collider, share in ((contact.a, force), (contact.b, -force)):
             if plan.force_slots[collider] != NONE:
                 at = first + 3 * plan.force_slots[collider]
                 _put(numbers, at, (*Vec3(numbers[at], numbers[at + 1], numbers[at + 2]) + share,))
+
+
+@inline
+def _put_forces(plan: Plan, world: World, numbers: Span[float], first: int) -> None:
+    for at in range(first, first + 3 * plan.force_count):
+        numbers[at] = 0
+    _add_forces(plan, world, numbers, first)
+
+
+@lane_by_lane
+def _sum_forces(plan: Plan, world: World) -> None:
+    _add_forces(plan, world, plan.force_sums.data, _start_of_row(plan.force_sums, world, 0))
 
 
 @lane_by_lane
@@ -169,6 +188,22 @@ def run(batch: Batch) -> None:
 
 
 @procedure
+def hold(batch: Batch) -> None:
+    """Take the plan's steps under one row of controls, add up their contact forces, and write one row at the end."""
+    plan = batch.plan
+    for world in batch.worlds:
+        if world.index != NONE:
+            _read_controls(plan, world, 0)
+            _read_feedforward(plan, world)
+            for _ in range(plan.steps):
+                if world.culprit == NONE:
+                    step(world)
+                    if plan.force_count:
+                        _sum_forces(plan, world)
+            _write_row(plan, world, 0)
+
+
+@procedure
 def observe(batch: Batch) -> None:
     """Write each world's first row as it is now."""
     for world in batch.worlds:
@@ -184,6 +219,7 @@ def record(batch: Batch) -> None:
 
 STEP = Unit(
     run,
+    hold,
     observe,
     record,
     prepare_space,

@@ -91,6 +91,7 @@ class Dof(Record):
     v: float  # state
     change: float  # state: of v in the step before
     control: float  # state
+    feedforward: float  # a torque on top of the control's
     tau: float  # state: what the motor gave in the step before
     kp: float
     kd: float

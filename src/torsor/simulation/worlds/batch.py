@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,43 +11,53 @@ from torsor.collision.geometry import new_query
 from torsor.compiler.ir.layout import Format
 from torsor.compiler.memory import Memory, Records
 from torsor.compiler.notation import NONE
+from torsor.compiler.threads import get_threads, map_tasks
 from torsor.compiler.unit import Entry
 from torsor.core.arrays import Array
-from torsor.simulation.step.run import STEP, Batch, run
+from torsor.core.errors import TorsorError
+from torsor.simulation.step.run import STEP, Batch, hold, run
 from torsor.simulation.step.world import World
-from torsor.simulation.worlds.body_table import CONSTANT_FIELDS, MOTION_FIELDS, place_floating, scale_masses
+from torsor.simulation.worlds.body_table import CONSTANT_FIELDS, MASS_FIELDS, MOTION_FIELDS, place_floating
+from torsor.simulation.worlds.properties import WorldProperties
 from torsor.simulation.worlds.stage import Stage
-from torsor.simulation.worlds.start import EVERY_OWNER, Flags, Start, Track
+from torsor.simulation.worlds.start import Flags, Indices, Start, Track
 from torsor.solver.island import Island
-
-Indices = np.ndarray[Any, Any]
 
 
 class WorldBatch:
-    """`count` worlds in blocks of `lanes`, for one thread at a time. They must be `reset` before they run.
+    """`count` worlds in blocks of `lanes`. They must be `reset` before they run.
 
     `spans` has the worlds' own spans by name, with the axes (block, item, ..., lane). `reporters` are the bodies and
-    links whose contact forces are written.
+    links whose contact forces are written. Each of `groups`, which are runs of whole blocks, has its own work space and
+    plan, and so can have its own thread. `loaded` has each robot's links that a force was ever set on.
     """
 
-    def __init__(self, stage: Stage, count: int, lanes: int, reporters: Sequence[str] = ()) -> None:
+    def __init__(
+        self, stage: Stage, count: int, lanes: int, reporters: Sequence[str] = (), groups: Sequence[slice] = ()
+    ) -> None:
         self.stage, self.count, self._lanes = stage, count, lanes
+        self.loaded: list[list[str]] = [[] for _ in stage.robots]
         self._build = STEP.build(form := Format(lanes))
         self.memory = worlds = Memory(World, form, math.ceil(count / lanes))
         indices = np.arange(worlds["index"].size).reshape(-1, lanes)
         worlds["index"] = np.where(indices < count, indices, NONE)
         self._share_tables()
-        self._share_work_space()
         sizes, dofs = stage.sizes, stage.sizes["dof"]
         own = {"bodies": len(stage.bodies), "actors": len(stage.bodies) + len(stage.robots), "q": sizes["q"]}
         own |= {"dofs": dofs, "joint_impulses": 3 * dofs, "parameters": sizes["parameter"], "frictions": 1}
         self.spans = {name: worlds.new_spans(name, length) for name, length in own.items()}
-        self._friction_slots = {EVERY_OWNER: 0}
         self._fill_constants()
+        self._find_views()
+        self.properties = WorldProperties(stage, worlds, self.spans)
 
-        self.plan = plan = Memory(Batch, form)
-        plan.attach("worlds", worlds.records)
-        plan.attach("plan.driven", stage.driven)
+        parts = [slice(group.start // lanes, math.ceil(group.stop / lanes)) for group in groups or [slice(0, count)]]
+        self._parts = [worlds.part(blocks) for blocks in parts]  # which keep their work space alive
+        self.plans = [Memory(Batch, form) for _ in parts]
+        for plan, part in zip(self.plans, self._parts, strict=True):
+            self._give_work_space(part)
+            plan.attach("worlds", part.records)
+            plan.attach("plan.driven", stage.driven)
+        self._steps = [plan["plan.steps"] for plan in self.plans]
         self.report(reporters)
 
     def _share_tables(self) -> None:
@@ -60,17 +69,17 @@ class WorldBatch:
         for name, table in self.stage.tables.items():
             worlds.attach(name, table)
         worlds.link("space", self.stage.space(self._build))
-        worlds.attach("friction_slots", np.zeros(len(self.stage.colliders.held), np.int64))
-        self.use_kernels()
+        self.use_kernels(self.loaded)
 
-    def use_kernels(self, loaded: Sequence[Sequence[str]] | None = None) -> None:
-        """Those for forces on these links of each robot."""
-        table = self.stage.robot_table(self._lanes, loaded)
-        assert table is not None  # a stage has lanes only if its kernels do
+    def use_kernels(self, loaded: list[list[str]]) -> None:
+        """Those for forces on these links of each robot, in this order."""
+        if (table := self.stage.robot_table(self._lanes, loaded)) is None:
+            raise TorsorError("with forces on these links, a robot is too large to compile for several worlds")
         self.memory.attach("robots", table)
+        self.loaded = loaded
 
-    def _share_work_space(self) -> None:
-        worlds, stage, sizes = self.memory, self.stage, self.stage.sizes
+    def _give_work_space(self, worlds: Memory) -> None:
+        stage, sizes = self.stage, self.stage.sizes
         like_v = ("free_v", "next_v", "next_change", "next_tau", "displacement", "is_watched")
         lengths = dict.fromkeys(like_v, sizes["dof"]) | {"next_q": sizes["q"], "next_joint_impulses": 3 * sizes["dof"]}
         lengths |= {"columns": sizes["column"], "whitened": sizes["triple"], "couplings": sizes["coupling"]}
@@ -86,46 +95,67 @@ class WorldBatch:
         worlds.link("query", new_query(stage.colliders.geometry))
 
     def _fill_constants(self) -> None:
-        for name in CONSTANT_FIELDS:
+        for name in CONSTANT_FIELDS + MASS_FIELDS:
             self.spans["bodies"][name] = self.stage.body_table[name][..., None]
         for robot in self.stage.robots:
             self.spans["parameters"][:, robot.parts["parameter"]] = robot.parameter_values()[:, None]
             for name, values in robot.dof_values().items():
                 self.spans["dofs"][name][:, robot.parts["dof"]] = values[:, None]
 
+    def _find_views(self) -> None:
+        """Of what resets and placements clear, which an environment needs at every step."""
+        worlds, spans = self.memory, self.spans
+        self._carried_over = [spans["actors"][name] for name in ("polish", "pause", "asleep", "still")]
+        self._carried_over += [spans["dofs"]["change"], spans["joint_impulses"]]
+        self._carried_over += [worlds[name] for name in ("contacts.size", "last_pairs.size", "residual")]
+        self._history = [spans["dofs"]["tau"], *(worlds[name] for name in ("steps", "worst_residual", "unconverged"))]
+        self._culprits = worlds["culprit"]
+
     def report(self, reporters: Sequence[str]) -> None:
-        self.plan["plan.force_count"] = len(reporters)
-        self.plan.attach("plan.force_slots", self.stage.force_slots(reporters) if reporters else np.zeros(0, np.int64))
+        slots = self.stage.force_slots(reporters) if reporters else np.zeros(0, np.int64)
+        for plan in self.plans:
+            plan["plan.force_count"] = len(reporters)
+            plan.attach("plan.force_slots", slots)
 
     def reset(self, worlds: Indices, start: Start) -> None:
-        """Start these worlds afresh. `start` has a row for each."""
-        stage, spans, (block, lane) = self.stage, self.spans, np.divmod(worlds, self._lanes)
-        for name, value in {"steps": 0, "worst_residual": 0, "unconverged": 0}.items():
-            self.memory[name][block, lane] = value
-        if stage.bodies:
-            table = np.tile(stage.body_table, (len(worlds), 1))
-            scale_masses(table.reshape(-1), start.mass_scale.reshape(-1))
-            for name in ("mass", "inertia", "inverse_inertia", "inverse_root"):
-                spans["bodies"][name][block, ..., lane] = table[name]
-            spans["actors"]["mass"][block, : len(stage.bodies), lane] = table["mass"]
-        for actor, robot in enumerate(stage.robots, len(stage.bodies)):
-            spans["parameters"][block, robot.parameters.links, lane] = inertias = start.inertias[robot.setup.name]
-            mass = sum(inertias[:, ::10].T, np.zeros(len(worlds)))
-            spans["actors"]["mass"][block, actor, lane] = np.where(mass > 0, mass, 1)
-        self._set_friction(block, lane, start.friction)
+        """Start these worlds afresh. `start` has a row for each, and the properties that it does not name stay."""
+        block, lane = np.divmod(worlds, self._lanes)
+        for field in self._history:
+            field[block, ..., lane] = 0
+        if start.properties:
+            self.properties.change(worlds, start.properties)
         self.place(worlds, start.q, start.v)
 
-    def _set_friction(self, block: Indices, lane: Indices, by_owner: Mapping[int, Array]) -> None:
-        """A world has a coefficient for each owner that was ever given one, and one more for all the others."""
-        slots = self._friction_slots
-        if new := sorted(by_owner.keys() - slots.keys()):
-            old, owners = self.spans["frictions"], self.stage.colliders.geometry.colliders["owner"]
-            slots |= {owner: slot for slot, owner in enumerate(new, len(slots))}
-            self.spans["frictions"] = self.memory.new_spans("frictions", len(slots))
-            self.spans["frictions"][...] = old[:, [*range(old.shape[1]), *[0] * len(new)]]
-            self.memory.attach("friction_slots", np.array([slots.get(owner, 0) for owner in owners.tolist()], np.int64))
-        for owner, slot in slots.items():
-            self.spans["frictions"][block, slot, lane] = by_owner.get(owner, by_owner.get(EVERY_OWNER, np.nan))
+    def own_controls(self, worlds: Indices) -> Array:
+        """The scene's, under these worlds' gains."""
+        block, lane = np.divmod(worlds[:, None], self._lanes)
+        return self.stage.drives.own_controls(self.spans["dofs"]["kp"][block, self.stage.driven, lane])
+
+    def loads(self, robot: int) -> Records:
+        """A view of the moments and forces on its `loaded` links, with the axes (block, link, entry, lane)."""
+        entries = self.spans["parameters"][:, self.stage.robots[robot].parameters.loads]
+        return entries[:, : 6 * len(self.loaded[robot])].reshape(len(entries), -1, 6, self._lanes)
+
+    def set_force(self, worlds: Indices, name: str, force: Array, torque: Array) -> None:
+        """On one of the stage's `targets`. A body whose force changes wakes up."""
+        (index, link), (block, lane) = self.stage.targets[name], np.divmod(worlds, self._lanes)
+        if link is not None:
+            if link not in self.loaded[index]:
+                self._add_load(index, link)
+            load = self.loads(index)[:, self.loaded[index].index(link)]
+            load[block, :3, lane], load[block, 3:, lane] = torque, force
+            return
+        bodies, own = self.spans["bodies"][:, index], (block, slice(None), lane)
+        changed = ((bodies["force"][own] != force) | (bodies["torque"][own] != torque)).any(axis=1)
+        bodies["force"][own], bodies["torque"][own] = force, torque
+        for field in ("asleep", "still"):
+            self.spans["actors"][field][block[changed], index, lane[changed]] = 0
+
+    def _add_load(self, robot: int, link: str) -> None:
+        """A robot's kernel depends on which of its links are loaded."""
+        old, links = self.loads(robot).copy(), sorted([*self.loaded[robot], link])
+        self.use_kernels([*self.loaded[:robot], links, *self.loaded[robot + 1 :]])
+        self.loads(robot)[...] = np.insert(old, links.index(link), 0, axis=1)
 
     def place(self, worlds: Indices, q: Array, v: Array) -> None:
         """Put these worlds in a state whose quaternions are of unit length, with everything awake and no contacts."""
@@ -144,38 +174,50 @@ class WorldBatch:
             place_floating(table, rest_q.reshape(-1, 7), rest_v.reshape(-1, 6))
             for name in MOTION_FIELDS:
                 spans["bodies"][name][block, ..., lane] = table.reshape(len(worlds), -1)[name]
-        actors = [spans["actors"][name] for name in ("polish", "pause", "asleep", "still")]
-        lists = [self.memory[name]["size"] for name in ("contacts", "last_pairs")]
-        for field in (spans["dofs"]["change"], spans["joint_impulses"], self.memory["residual"], *actors, *lists):
+        for field in self._carried_over:
             field[block, ..., lane] = 0
-        self.memory["culprit"][block, lane] = NONE
+        self._culprits[block, lane] = NONE
 
     def attach_stream(self, name: str, array: Array) -> None:
         """Its axes are (world, row, entry), and its entries lie side by side. No stride may be negative."""
         extent = 1 + sum((size - 1) * stride // 8 for size, stride in zip(array.shape, array.strides, strict=True))
         memory = np.lib.stride_tricks.as_strided(array, (extent if array.size else 0,), (8,), writeable=False)
-        self.plan.attach(f"plan.{name}.data", memory)
-        self.plan[f"plan.{name}.world_stride"], self.plan[f"plan.{name}.row_stride"] = np.array(array.strides[:2]) // 8
+        for plan in self.plans:
+            plan.attach(f"plan.{name}.data", memory)
+            plan[f"plan.{name}.world_stride"], plan[f"plan.{name}.row_stride"] = np.array(array.strides[:2]) // 8
 
     def call(self, entry: Entry) -> None:
-        self._build.run(entry, self.plan)
+        for plan in self.plans:
+            self._build.run(entry, plan)
+
+    def hold(self, steps: int, *, threaded: bool) -> None:
+        """Take so many steps under the one row of the streams that are attached."""
+        for wanted in self._steps:
+            wanted[...] = steps
+        map_tasks(lambda plan: self._build.run(hold, plan), self.plans, get_threads() if threaded else 1)
 
     def advance(self, controls: Array, first: int, every: int, track: Track) -> None:
         """A step for each row of the controls. A row is written after `first` steps, and then after `every` more."""
         usable = min(controls.strides) >= 0 and not any(stride % 8 for stride in controls.strides)
         for name, array in {"controls": controls if usable else controls.copy(), **track._asdict()}.items():
             self.attach_stream(name, array)
-        self.plan["plan.steps"], self.plan["plan.first"], self.plan["plan.every"] = controls.shape[1], first, every
+        for plan in self.plans:
+            plan["plan.steps"], plan["plan.first"], plan["plan.every"] = controls.shape[1], first, every
         self.call(run)
 
-    def _of_each_world(self, field: str) -> Records:
+    def of_each_world(self, field: str) -> Records:
         return self.memory[field].ravel()[: self.count]
+
+    def of_each_dof(self, field: str) -> Array:
+        """With the axes (world, dof)."""
+        by_block = self.spans["dofs"][field].transpose(0, 2, 1)
+        return by_block.reshape(len(by_block) * self._lanes, self.stage.sizes["dof"])[: self.count]
 
     def diverged(self) -> Flags:
         """Such a world stays as it was before the step that failed, until it is reset."""
-        flags: Flags = self._of_each_world("culprit") != NONE
+        flags: Flags = (self._culprits != NONE).ravel()[: self.count]
         return flags
 
     def residual(self) -> Array:
         """The largest of any step since the reset."""
-        return self._of_each_world("worst_residual").copy()
+        return self.of_each_world("worst_residual").copy()

@@ -9,11 +9,11 @@ from torsor.compiler.memory import Records
 from torsor.core.arrays import Array
 from torsor.simulation.setup import BodySetup, Resistance
 from torsor.simulation.step.world import FreeBody
-from torsor.spatial import quaternion_rotate
 from torsor.spatial.rotations import Quaternion
 from torsor.spatial.vectors import Mat3, Vec3
 
 CONSTANT_FIELDS = ("com", "force", "torque", "is_isotropic", "reach", "is_resisted", *Resistance._fields)
+MASS_FIELDS = ("mass", "inertia", "inverse_inertia", "inverse_root")
 MOTION_FIELDS = ("position", "orientation", "velocity", "momentum")
 
 _ISOTROPY = 1e-12  # of a moment of inertia
@@ -38,12 +38,12 @@ def body_table(bodies: Sequence[BodySetup], reaches: Array) -> Records:
 def place_floating(table: Records, q: Array, v: Array) -> None:
     """Set their motion from a row of q and of v for each, as for a floating base. None depends on the others."""
     position, orientation = q[:, :3], q[:, 3:]
-    spin, velocity = quaternion_rotate(orientation, v[:, :3]), quaternion_rotate(orientation, v[:, 3:])
     turn = Quaternion(Vec3(*orientation.T[:3]), orientation.T[3]).normalized()
-    R, w = turn.matrix(), Vec3(*spin.T)
+    R = turn.matrix()
+    w, velocity = R @ Vec3(*v.T[:3]), R @ Vec3(*v.T[3:])
     to_com, I = R @ Vec3(*table["com"].T), Mat3(table["inertia"].transpose(1, 2, 0))
     table["position"], table["orientation"] = position + np.transpose([*to_com]), np.transpose([*turn])
-    table["velocity"] = velocity + np.transpose([*w.cross(to_com)])
+    table["velocity"] = np.transpose([*velocity + w.cross(to_com)])
     table["momentum"] = np.transpose([*R @ (I @ (R.T @ w))])
 
 

@@ -18,7 +18,8 @@ from torsor.simulation.setup import RobotSetup, Setup
 from torsor.simulation.step.robot_kernels import Parameters, RobotKernels, Variant, kernels_for
 from torsor.simulation.step.robot_tree import drive_inertias, link_inertias, position_indices, stepped_tree, triples_of
 from torsor.simulation.step.world import Ancestry, DofPlace, Mounting
-from torsor.spatial import quaternion_rotate
+from torsor.spatial.rotations import Quaternion
+from torsor.spatial.vectors import Vec3
 
 
 class PlacedRobot:
@@ -64,10 +65,12 @@ class PlacedRobot:
         }
 
     def stepped_velocity(self, q: Array, v: Array) -> Array:
-        """With a floating base's linear velocity in world axes."""
-        if not self.setup.model.floating:
+        """With a floating base's linear velocity in world axes. Each has a row for each world."""
+        if not (self.setup.model.floating and v[:, 3:6].any()):
             return v
-        return np.concatenate([v[..., :3], quaternion_rotate(q[..., 3:7], v[..., 3:6]), v[..., 6:]], axis=-1)
+        R, turned = Quaternion(Vec3(*q.T[3:6]), q[:, 6]).matrix(), v.copy()
+        turned.T[3:6] = [*R @ Vec3(*v.T[3:6])]
+        return turned
 
     def dof_places(self) -> Records:
         model, indices = self.setup.model, np.array(position_indices(self.tree), dtype=int)

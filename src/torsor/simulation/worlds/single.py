@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,17 +12,16 @@ from torsor.core.arrays import Array
 from torsor.simulation.step.run import observe, record, run
 from torsor.simulation.worlds.batch import WorldBatch
 from torsor.simulation.worlds.stage import Stage
+from torsor.simulation.worlds.start import Start
 
 _ONLY = np.zeros(1, int)
 
 
 class SingleWorld:
-    """`loads` has each robot's applied moments and forces by link."""
-
     def __init__(self, stage: Stage) -> None:
         self.stage, self._batch = stage, WorldBatch(stage, 1, 1)
-        self._batch.reset(_ONLY, stage.own_start())
-        self.loads: list[dict[str, Array]] = [{} for _ in stage.robots]
+        self._batch.reset(_ONLY, Start(stage.q[None], stage.v[None], {}))
+        (self._plan,) = self._batch.plans
         self._q, self._v = np.zeros_like(stage.q), np.zeros_like(stage.v)
         self._batch.attach_stream("q", self._q[None, None])
         self._batch.attach_stream("v", self._v[None, None])
@@ -31,7 +29,7 @@ class SingleWorld:
         self._steps, self._residual, self._unconverged, self._culprit = (
             memory[name].reshape(()) for name in ("steps", "residual", "unconverged", "culprit")
         )
-        self._wanted, self._controls = self._batch.plan["plan.steps"].reshape(()), self.view("dofs", "control")
+        self._wanted, self._controls = self._plan["plan.steps"].reshape(()), self.view("dofs", "control")
 
     def view(self, span: str, field: str | None = None) -> Records:
         items = self._batch.spans[span]
@@ -78,38 +76,29 @@ class SingleWorld:
     def set_controls(self, controls: Array) -> None:
         self._controls[self.stage.driven] = controls
 
-    @functools.cached_property
-    def targets(self) -> dict[str, tuple[int, str | None]]:
-        """What a force can act on: a free body by its index, or a robot's index and link."""
-        robots = enumerate(self.stage.robots)
-        links = {f"{robot.setup.name}/{link}": (index, link) for index, robot in robots for link in robot.tree.frames}
-        return {**{body.name: (index, None) for index, body in enumerate(self.stage.bodies)}, **links}
-
     def set_force(self, name: str, force: Array, torque: Array) -> None:
-        """A body whose force changes wakes up."""
-        index, link = self.targets[name]
-        if link is not None:
-            loads = list(self.loads)
-            loads[index] = loads[index] | {link: np.concatenate([torque, force])}
-            self.set_loads(loads)
-            return
-        old_force, old_torque = self.view("bodies", "force")[index], self.view("bodies", "torque")[index]
-        if (old_force != force).any() or (old_torque != torque).any():
-            old_force[...], old_torque[...] = force, torque
-            self.view("actors", "asleep")[index] = self.view("actors", "still")[index] = 0
+        self._batch.set_force(_ONLY, name, force, torque)
+
+    @property
+    def loads(self) -> list[dict[str, Array]]:
+        """Each robot's applied moments and forces by link."""
+        batch = self._batch
+        return [dict(zip(links, batch.loads(k)[0, ..., 0].copy(), strict=True)) for k, links in enumerate(batch.loaded)]
 
     def set_loads(self, loads: list[dict[str, Array]]) -> None:
-        """A robot's kernel depends on which of its links are loaded."""
-        if [each.keys() for each in loads] != [each.keys() for each in self.loads]:
-            self._batch.use_kernels([sorted(each) for each in loads])
-        self.loads = loads
-        for robot, by_link in zip(self.stage.robots, loads, strict=True):
-            entries = np.ravel([by_link[link] for link in sorted(by_link)])
-            self.view("parameters")[robot.parameters.loads][: len(entries)] = entries
+        """In place of all that there were."""
+        if (loaded := [sorted(each) for each in loads]) != self._batch.loaded:
+            self._batch.use_kernels(loaded)
+        for robot, by_link in enumerate(loads):
+            self._batch.loads(robot)[0, ..., 0] = np.reshape([by_link[link] for link in loaded[robot]], (-1, 6))
+
+    def held_list(self, name: str) -> Records:
+        """A view of "contacts" or "last_pairs", as the step has them."""
+        return self._batch.memory.items(name)
 
     def repeat_kernel(self, index: int) -> None:
         """Run a robot's step kernel from Python, which raises the error of a check that fails."""
-        parts, kernel = self.stage.robots[index].parts, self.stage.kernels(index, sorted(self.loads[index])).step
+        parts, kernel = self.stage.robots[index].parts, self.stage.kernels(index, self._batch.loaded[index]).step
         dofs = self._batch.spans["dofs"][0, parts["dof"]].view(np.float64)
         parameters = self.view("parameters")[parts["parameter"]][: kernel.function.inputs["parameters"][0]]
         kernel.call(self.view("q")[parts["q"]], dofs, parameters, None)
@@ -117,21 +106,21 @@ class SingleWorld:
     def start_recording(self, reporters: Sequence[str], every: int) -> None:
         """The first row is the present state."""
         self._batch.report(reporters)
-        self._batch.plan["plan.tape.every"] = every
+        self._plan["plan.tape.every"] = every
         self._batch.call(record)
 
     def tape(self, name: str) -> Array:
-        return self._batch.plan.items(f"plan.tape.{name}")
+        return self._plan.items(f"plan.tape.{name}")
 
     def clear_tape(self, name: str) -> None:
-        self._batch.plan[f"plan.tape.{name}.size"] = 0
+        self._plan[f"plan.tape.{name}.size"] = 0
 
     def listed_contacts(self) -> Records:
         """With the shapes numbered in the scene's own order, and a before b."""
-        return _renumbered(self._batch.memory.items("contacts"), self.stage.colliders.listed, a_is_later=False)
+        return _renumbered(self.held_list("contacts"), self.stage.colliders.listed, a_is_later=False)
 
     def listed_pairs(self) -> Records:
-        return _renumbered(self._batch.memory.items("last_pairs"), self.stage.colliders.listed, a_is_later=False)
+        return _renumbered(self.held_list("last_pairs"), self.stage.colliders.listed, a_is_later=False)
 
     def set_lists(self, contacts: Records, pairs: Records) -> None:
         """From what `listed_contacts` and `listed_pairs` gave. A pair that names another hull's vertex is dropped."""

@@ -6,7 +6,7 @@ import functools
 import math
 import weakref
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,14 +23,14 @@ from torsor.core.arrays import Array
 from torsor.core.errors import unknown_name
 from torsor.simulation.scene import Scene
 from torsor.simulation.setup import Setup
-from torsor.simulation.states import initial_state
+from torsor.simulation.states import initial_state, quaternion_places
 from torsor.simulation.step.robot_kernels import RobotKernels
 from torsor.simulation.step.robot_tree import position_indices
 from torsor.simulation.step.world import Ancestry, DofPlace, Mounting, Robot
 from torsor.simulation.worlds.body_table import body_table
 from torsor.simulation.worlds.colliders import Colliders, attachments_of, colliders_of, listed_partners, reaches
+from torsor.simulation.worlds.drives import Drives, drives_of
 from torsor.simulation.worlds.robot_tables import PlacedRobot
-from torsor.simulation.worlds.start import Start
 
 _stages: weakref.WeakKeyDictionary[Scene, Stage] = weakref.WeakKeyDictionary()
 
@@ -44,8 +44,10 @@ class Stage:
         self.sizes = Counter(carrier=len(self.bodies))
         self.robots = [PlacedRobot(robot, setup, self.sizes) for robot in setup.robots]
         self.q, self.v = initial_state(setup)
+        self.quaternion_places = quaternion_places(setup)
         self.controls = self._by_control(lambda robot: robot.dof_values()["control"])
         self.driven = self._by_control(lambda robot: np.r_[robot.parts["dof"]]).astype(np.int64)
+        self.is_target = self._by_control(lambda robot: robot.setup.kp) > 0
         self.body_table = body_table(self.bodies, reaches(self.colliders, len(self.bodies)))
         self.tables = {
             "attachments": attachments_of(self.colliders, self.sizes["carrier"]),
@@ -67,10 +69,31 @@ class Stage:
             _stages[scene] = Stage(scene._setup)
         return _stages[scene]
 
-    def own_start(self) -> Start:
-        """Of one world, as the scene has it."""
-        inertias = {robot.setup.name: robot.inertias[None] for robot in self.robots}
-        return Start(self.q[None], self.v[None], np.ones((1, len(self.bodies))), {}, inertias)
+    @functools.cached_property
+    def drives(self) -> Drives:
+        return drives_of(self.robots)
+
+    @functools.cached_property
+    def links(self) -> dict[str, tuple[int, str]]:
+        """By `ROBOT/LINK`, the robot's index and the link."""
+        robots = enumerate(self.setup.robots)
+        return {f"{robot.name}/{link}": (index, link) for index, robot in robots for link in robot.model.frame_names}
+
+    @functools.cached_property
+    def targets(self) -> dict[str, tuple[int, str | None]]:
+        """What a force can act on: a free body by its index, or a robot's index and link."""
+        return {**{body.name: (index, None) for index, body in enumerate(self.bodies)}, **self.links}
+
+    @functools.cached_property
+    def named(self) -> Collection[str]:
+        """All bodies, robots and links."""
+        return dict.fromkeys([*(each.name for each in self.setup.bodies + self.setup.robots), *self.links])
+
+    @functools.cached_property
+    def moving(self) -> Collection[str]:
+        """The same without fixed bodies."""
+        fixed = {body.name for body in self.setup.bodies if body.fixed}
+        return dict.fromkeys(name for name in self.named if name not in fixed)
 
     def _by_control(self, like_v: Callable[[PlacedRobot], Array]) -> Array:
         return np.concatenate([[], *(like_v(robot)[robot.setup.driven] for robot in self.robots)])

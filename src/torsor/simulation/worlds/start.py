@@ -9,23 +9,27 @@ import numpy as np
 from torsor.core.arrays import Array
 
 Flags = np.ndarray[Any, np.dtype[np.bool_]]
+Indices = np.ndarray[Any, Any]
 
-EVERY_OWNER = -1  # in place of the index of a body or a robot
+# By an argument of `Worlds.set`, and then by the name of what it is for: a row for each world.
+Properties = dict[str, dict[str, Array]]
+DRIVE_FIELDS = ("kp", "kd", "armature", "damping")  # the properties that each control has
+EVERYTHING = ""  # in place of a name
 
 
 class Start(NamedTuple):
-    """Each array has a row for each world. Owners are all the scene's bodies, and then its robots."""
+    """Each array has a row for each world."""
 
     q: Array  # with unit quaternions
     v: Array
-    mass_scale: Array  # of each free body
-    friction: dict[int, Array]  # by owner, where it is not the scene's own
-    inertias: dict[str, Array]  # by robot: `link_inertias`
+    properties: Properties
 
     def of(self, worlds: Any) -> Start:
-        friction = {owner: array[worlds] for owner, array in self.friction.items()}
-        inertias = {robot: array[worlds] for robot, array in self.inertias.items()}
-        return Start(self.q[worlds], self.v[worlds], self.mass_scale[worlds], friction, inertias)
+        properties = {
+            field: {name: array[worlds] for name, array in by_name.items()}
+            for field, by_name in self.properties.items()
+        }
+        return Start(self.q[worlds], self.v[worlds], properties)
 
 
 class Track(NamedTuple):
