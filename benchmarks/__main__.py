@@ -20,6 +20,7 @@ SECTIONS = (
     "torques",
     "smoothing",
     "rollouts",
+    "queries",
 )
 
 

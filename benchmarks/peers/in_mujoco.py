@@ -74,6 +74,26 @@ class MujocoWorld:
                 indices += [*(self.model.joint(body.name).qposadr + POSE)]
         return qpos[..., indices]
 
+    def qpos_of(self, q: np.ndarray) -> np.ndarray:
+        """The inverse of `q_of`, for rows of q."""
+        qpos = np.zeros((len(q), self.model.nq))
+        qpos[:, self.q_of(np.arange(self.model.nq))] = q
+        for robot in self.setup.robots:
+            for joint in joints_of(robot.model):
+                if joint.mimic:
+                    own, leader = (self.model.joint(f"{robot.name}/{n}").qposadr for n in (joint.name, joint.mimic))
+                    qpos[:, own] = joint.multiplier * qpos[:, leader] + joint.offset
+        return qpos
+
+    def in_collision(self, qpos: np.ndarray) -> np.ndarray:
+        model, data, own, found = self.model, self.data, self.data.qpos, []
+        for row in qpos:
+            own[:] = row
+            mujoco.mj_kinematics(model, data)
+            mujoco.mj_collision(model, data)
+            found.append(data.ncon > 0)
+        return np.array(found)
+
     def deepest_penetration(self) -> float:
         return -float(self.data.contact.dist.min(initial=0))
 

@@ -4,7 +4,9 @@ MuJoCo has no coefficient of restitution. A scene with one gets contacts of the 
 which an ideal spring and damper would bounce that much. A mimic joint is a stiff equality.
 """
 
+import itertools
 import math
+from collections import defaultdict
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
@@ -16,6 +18,7 @@ import torsor as ts
 from benchmarks.peers.translation import Solid, add, check_translatable, coefficients, joints_of
 from torsor.model.parts import Joint, Link
 from torsor.model.shapes import Shape
+from torsor.simulation.queries.start import without_start_overlaps
 from torsor.simulation.setup import BodySetup, RobotSetup, Setup
 
 CONTACT_FREQUENCY = 50.0  # rad/s: one over the default time constant
@@ -28,7 +31,8 @@ def mjcf(setup: Setup, *, fuse: bool, implicit: bool) -> str:
     With `implicit` the integrator is `implicitfast`, and a PD's kd acts inside the force limit, as in torsor. MuJoCo's
     default integrator is stable only if kd is joint damping, which no limit clamps.
     """
-    check_translatable(setup, self_collision=fuse, mimic=True)
+    check_translatable(setup, self_collision=True, mimic=True)
+    setup = without_start_overlaps(setup)
     root = Element("mujoco")
     # MuJoCo refuses moments that no body can have, as some of Allegro's are, unless it may even them out.
     inertias = {"inertiafromgeom": "false", "balanceinertia": "true"}
@@ -40,7 +44,7 @@ def mjcf(setup: Setup, *, fuse: bool, implicit: bool) -> str:
     for tag in ("asset", "worldbody", "contact", "equality", "actuator"):
         add(root, tag)
     for robot in setup.robots:
-        _add_robot(root, robot, implicit)
+        _add_robot(root, robot, fuse, implicit)
     for body in setup.bodies:
         _add_body(root, body)
     return ElementTree.tostring(root, encoding="unicode")
@@ -66,7 +70,7 @@ def _add_body(root: Element, body: BodySetup) -> None:
     _fill(root, element, Solid.of(body))
 
 
-def _add_robot(root: Element, robot: RobotSetup, implicit: bool) -> None:
+def _add_robot(root: Element, robot: RobotSetup, fuse: bool, implicit: bool) -> None:
     model, base = robot.model, robot.model.frame_names[0]
     position, orientation = (robot.q[:3], robot.q[3:7]) if model.floating else (robot.position, robot.orientation)
     place = {"pos": position, "quat": np.roll(orientation, 1)}
@@ -81,12 +85,28 @@ def _add_robot(root: Element, robot: RobotSetup, implicit: bool) -> None:
     for link, element in elements.items():
         _fill(root, element, model.link(link), conaffinity=int(robot.self_collision))
     if robot.self_collision:
-        for pair in _neighbours(model):
-            add(root.find("contact"), "exclude", **{f"body{k}": f"{robot.name}/{pair[k - 1]}" for k in (1, 2)})
+        _exclude_pairs(root.find("contact"), robot, fuse)
 
 
-def _neighbours(model: ts.Model) -> list[tuple[str, str]]:
-    """The pairs that torsor lets pass through each other: each rigid body, and the nearest above it that has shapes.
+def _exclude_pairs(contact: Element, robot: RobotSetup, fuse: bool) -> None:
+    """MuJoCo excludes whole bodies. Where only some of two fused bodies' links are excluded, the rest are listed."""
+    model = robot.model
+    body_of, neighbours = _rigid_bodies(model)
+    between = defaultdict(list)
+    for a, b in itertools.combinations([link for link in body_of if model.link(link).shapes], 2):
+        if body_of[a] != body_of[b]:
+            kept = {a, b} not in robot.excluded and {body_of[a], body_of[b]} not in neighbours
+            between[tuple(sorted((body_of[a], body_of[b]))) if fuse else (a, b)].append((a, b, kept))
+    for (one, other), pairs in between.items():
+        if not all(kept for _, _, kept in pairs):
+            add(contact, "exclude", body1=f"{robot.name}/{one}", body2=f"{robot.name}/{other}")
+            for a, b in [(a, b) for a, b, kept in pairs if kept]:
+                for i, j in np.ndindex(len(model.link(a).shapes), len(model.link(b).shapes)):
+                    add(contact, "pair", geom1=f"{robot.name}/{a}#{i}", geom2=f"{robot.name}/{b}#{j}")
+
+
+def _rigid_bodies(model: ts.Model) -> tuple[dict[str, str], list[set[str]]]:
+    """Each link's rigid body, and the neighbours that torsor lets pass: a body and the nearest above that has shapes.
 
     A body goes by the name of its first link. MuJoCo alone would pass over only a parent that moves.
     """
@@ -102,8 +122,8 @@ def _neighbours(model: ts.Model) -> list[tuple[str, str]]:
         while above not in shaped and above in parent_of:
             above = parent_of[above]
         if {body, above} <= shaped:
-            pairs.append((above, body))
-    return pairs
+            pairs.append({above, body})
+    return body_of, pairs
 
 
 def _add_joint(root: Element, body: Element, robot: RobotSetup, joint: Joint, implicit: bool) -> None:

@@ -57,7 +57,8 @@ def check_translatable(setup: Setup, *, self_collision: bool = False, mimic: boo
 
 def _surfaces(setup: Setup, wanted: Callable[[BodySetup], bool]) -> set[Surface]:
     of_bodies = {part.surface for body in setup.bodies if wanted(body) for part in body.parts}
-    return of_bodies | {robot.surface for robot in setup.robots}
+    links = [(robot, link) for robot in setup.robots for link in robot.surfaces if robot.model.link(link).shapes]
+    return of_bodies | {robot.surfaces[link] for robot, link in links}
 
 
 def coefficients(setup: Setup) -> tuple[float, float]:
@@ -66,7 +67,7 @@ def coefficients(setup: Setup) -> tuple[float, float]:
     found = {(math.sqrt(a.friction * b.friction), max(a.restitution, b.restitution)) for a, b in pairs}
     if len(found) > 1:
         raise UntranslatableError("pairs with different coefficients")
-    return found.pop()
+    return found.pop() if found else (0.0, 0.0)
 
 
 def add(parent: ElementTree.Element, tag: str, **attributes: Any) -> ElementTree.Element:

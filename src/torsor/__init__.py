@@ -79,6 +79,7 @@ if TYPE_CHECKING:
         load_snapshot,
         simulate,
     )
+    from torsor.simulation.queries.functions import Clearance, RayHits, cast_rays, clearance, in_collision
     from torsor.simulation.rollouts import Rollout, Worlds, rollout
     from torsor.view.viewer import Viewer, show
 else:
@@ -112,6 +113,7 @@ else:
             "size_motors",
         ),
         "contact.collide": ("Impact", "RigidBody", "collide"),
+        "simulation.queries.functions": ("Clearance", "RayHits", "cast_rays", "clearance", "in_collision"),
         "simulation.rollouts": ("Rollout", "Worlds", "rollout"),
         "export": ("export_c",),
         "simulation": (
@@ -144,6 +146,7 @@ __all__ = [
     "BaseParameters",
     "Box",
     "Capsule",
+    "Clearance",
     "Compiled",
     "Contact",
     "Cylinder",
@@ -158,6 +161,7 @@ __all__ = [
     "MotorLoad",
     "MotorSizing",
     "Plane",
+    "RayHits",
     "Reach",
     "Recording",
     "RigidBody",
@@ -173,8 +177,10 @@ __all__ = [
     "Viewer",
     "Worlds",
     "base_parameters",
+    "cast_rays",
     "center_of_mass",
     "centroidal_momentum_matrix",
+    "clearance",
     "collide",
     "compile",
     "constrained_dynamics",
@@ -194,6 +200,7 @@ __all__ = [
     "get_threads",
     "gravity_forces",
     "identify",
+    "in_collision",
     "integrate",
     "inverse_dynamics",
     "inverse_dynamics_derivatives",

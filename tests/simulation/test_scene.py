@@ -155,7 +155,7 @@ def test_two_collide_unless_one_ignores_the_other(seed):
 
 def test_a_robot_that_ignores_its_group_still_collides_with_itself():
     pack = [DOG | {"name": name, "group": "dogs", "ignore": "dogs", "self_collision": True} for name in "ab"]
-    a, b = (robot.surface for robot in ts.Scene(robot=pack)._setup.robots)
+    a, b = (robot.surfaces[robot.model.frame_names[0]] for robot in ts.Scene(robot=pack)._setup.robots)
     assert [bool(x.mask & y.group) for x, y in ((a, a), (b, b), (a, b), (b, a))] == [True, True, False, False]
 
 

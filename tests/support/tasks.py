@@ -16,7 +16,7 @@ from scipy.spatial.transform import Rotation
 import torsor as ts
 from tests.support.contact_table import Conditions
 from tests.support.contact_table.robots import dropped_quadruped
-from tests.support.robots import load_robot
+from tests.support.robots import load_robot, robots_folder
 
 ARMATURE, DT, REDRAW_RATE, SIGMA = 0.01, 0.004, 50, 0.25
 GROUND = {"name": "ground", "shape": "plane"}
@@ -138,6 +138,18 @@ def panda() -> Task:
     cube = {"name": "cube", "shape": "box", "size": [edge] * 3, "mass": 0.1, "position": [ahead, 0, edge / 2]}
     bodies = [body | {"friction": 1.0} for body in (GROUND, cube)]
     return Task(ts.Scene(dt=0.001, duration=2, body=bodies, robot=[arm]), policy)
+
+
+def panda_among_obstacles() -> ts.Scene:
+    """For collision checks, with self-collision and the robot's SRDF."""
+    arm = {"name": "arm", "model": load_robot("panda"), "q": [0, -0.785, 0, -2.356, 0, 1.571, 0.785, 0.04]}
+    arm |= {"self_collision": True, "srdf": robots_folder() / "panda_description/srdf/panda.srdf"}
+    obstacles = [
+        {"name": "table", "shape": "box", "size": [0.5, 0.8, 0.04], "position": [0.6, 0, 0.3]},
+        {"name": "post", "shape": "cylinder", "radius": 0.05, "length": 1.2, "position": [-0.3, 0.45, 0.6]},
+        {"name": "ball", "shape": "sphere", "radius": 0.12, "position": [0.1, -0.5, 0.7]},
+    ]
+    return ts.Scene(body=[GROUND, *(body | {"fixed": True} for body in obstacles)], robot=[arm])
 
 
 def allegro() -> Task:

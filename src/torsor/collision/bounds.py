@@ -3,7 +3,8 @@
 import math
 
 from torsor.collision.primitives import absolute, axis, core_half, skin
-from torsor.collision.space import Collider, Placement, Solid
+from torsor.collision.space import Collider, Placement, Solid, Space
+from torsor.compiler.notation import inline
 from torsor.compiler.scalar import Scalar, Truth, any_of
 from torsor.spatial.vectors import AXES, Mat3, Vec3
 
@@ -17,6 +18,15 @@ def may_collide(a: Collider, b: Collider) -> Truth:
     admitted = ((a.group & b.mask) != 0) & ((b.group & a.mask) != 0)
     unrelated = (a.carrier != b.carrier) & (a.carrier != b.parent) & (b.carrier != a.parent)
     return admitted & ((a.owner != b.owner) | (a.self_collides & b.self_collides & unrelated))
+
+
+@inline
+def is_excluded(space: Space, a: Collider, b: Collider) -> bool:
+    """Whether their links are a pair that was left out by name."""
+    found = False
+    for link in space.excluded[a.first_excluded : a.end_excluded]:
+        found = found or link == b.link
+    return found
 
 
 def _extent(solid: Solid, rotation: Mat3, direction: Vec3) -> Scalar:

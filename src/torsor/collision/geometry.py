@@ -19,6 +19,7 @@ from torsor.model.shapes import Box, Capsule, Cylinder, Mesh, Plane, Shape, Sphe
 
 Sizes = tuple[float, ...]  # kind, radius, the three of half, size and reach
 
+_NO_PAIRS = np.zeros((0, 2), np.int64)
 _INNER_BALL = 0.8  # of the largest that fits, so that it never touches while the shape rests
 
 
@@ -59,22 +60,26 @@ class Geometry(NamedTuple):
     origins: Array  # of each collider in its shape's own frame: zero, but for a mesh the centre of its bounding box
     hulls: dict[str, Records]  # the spans of `Hulls`
     vertex_ranges: Records  # for each collider, its first vertex among those and the end of them
+    face_ranges: Records  # likewise
 
 
 def geometry_of(shapes: Sequence[Shape], labels: Sequence[str]) -> Geometry:
     """`labels` name the shapes in errors."""
     colliders, origins = np.zeros(len(shapes), single_dtype(Collider)), np.zeros((len(shapes), 3))
     solids, balls = colliders["solid"], colliders["inner_ball"]
-    ranges, hulls = np.zeros((len(shapes), 2), np.int64), dict[object, tuple[int, int, Hull]]()
-    starts = vertices = 0  # of the hulls so far
+    vertex_ranges, face_ranges = np.zeros((2, len(shapes), 2), np.int64)
+    hulls: dict[object, tuple[int, int, int, Hull]] = {}
+    starts = vertices = faces = 0  # of the hulls so far
     sizes: list[Sizes] = []
     for index, (shape, label) in enumerate(zip(shapes, labels, strict=True)):
         if isinstance(shape, Mesh):
             if (key := (shape.file, shape.scale)) not in hulls:
-                hulls[key] = starts, vertices, (hull := _hull(shape, label))
+                hulls[key] = starts, vertices, faces, (hull := _hull(shape, label))
                 starts, vertices = starts + len(hull.starts), vertices + len(hull.vertices)
-            solids["hull"][index], first_vertex, hull = hulls[key]
-            origins[index], ranges[index] = hull.centre, (first_vertex, first_vertex + len(hull.vertices))
+                faces += len(hull.faces)
+            solids["hull"][index], first_vertex, first_face, hull = hulls[key]
+            origins[index], vertex_ranges[index] = hull.centre, (first_vertex, first_vertex + len(hull.vertices))
+            face_ranges[index] = first_face, first_face + len(hull.faces)
             balls["position"][index], colliders["inner_radius"][index] = hull.centroid, hull.inner_radius
             sizes.append((HULL, 0, *hull.half, hull.size, hull.reach))
         else:
@@ -86,7 +91,7 @@ def geometry_of(shapes: Sequence[Shape], labels: Sequence[str]) -> Geometry:
     radius = _INNER_BALL * colliders["inner_radius"]
     balls["kind"], balls["size"] = SPHERE, solids["size"]
     balls["radius"], balls["half"], balls["reach"] = radius, radius[:, None], radius
-    return Geometry(colliders, origins, joined_hulls([hull for _, _, hull in hulls.values()]), ranges)
+    return Geometry(colliders, origins, joined_hulls([hull for *_, hull in hulls.values()]), vertex_ranges, face_ranges)
 
 
 def new_query(geometry: Geometry) -> Memory:
@@ -97,10 +102,11 @@ def new_query(geometry: Geometry) -> Memory:
     return query
 
 
-def new_space(colliders: Records, first_moving: int, partners: Records | None) -> Memory:
+def new_space(colliders: Records, first_moving: int, partners: Records | None, excluded: Records = _NO_PAIRS) -> Memory:
     """Of colliders in the order that a `Space` has them. It is ready once `prepare_space` has run on it.
 
-    `partners` are from `moving_partners`, or None for a heap.
+    `partners` are from `moving_partners`, or None for a heap. `excluded` has a row for each pair of links that do not
+    collide.
     """
     space, colliders = Memory(Space, single=True), colliders.copy()
     if partners is not None:
@@ -108,6 +114,10 @@ def new_space(colliders: Records, first_moving: int, partners: Records | None) -
         colliders["first_partner"] = np.searchsorted(later, np.arange(len(colliders)))
         colliders["end_partner"] = np.searchsorted(later, np.arange(len(colliders)), side="right")
         space.attach("partners", np.ascontiguousarray(earlier, np.int64))
+    links, others = np.unique(np.concatenate([excluded, excluded[:, ::-1]]), axis=0).T
+    colliders["first_excluded"] = np.searchsorted(links, colliders["link"])
+    colliders["end_excluded"] = np.searchsorted(links, colliders["link"], side="right")
+    space.attach("excluded", np.ascontiguousarray(others, np.int64))
     space.attach("colliders", colliders)
     space["planes"] = planes = np.count_nonzero(colliders["solid"]["kind"] == PLANE)
     space["first_moving"], space["is_heap"] = first_moving, partners is None
@@ -115,7 +125,11 @@ def new_space(colliders: Records, first_moving: int, partners: Records | None) -
     return space
 
 
-def moving_partners(moving: Records) -> Records:
+def moving_partners(moving: Records, excluded: Records = _NO_PAIRS) -> Records:
     """A row (a, b) with b < a for each pair of these colliders that may collide, in order."""
     a: Any = moving.view(np.recarray)
-    return np.argwhere(np.tril(may_collide(a[:, None], a[None]), -1))
+    allowed = may_collide(a[:, None], a[None])
+    for one, other in excluded:
+        of_one, of_other = np.flatnonzero(a.link == one), np.flatnonzero(a.link == other)
+        allowed[np.ix_(of_one, of_other)] = allowed[np.ix_(of_other, of_one)] = False
+    return np.argwhere(np.tril(allowed, -1))

@@ -76,7 +76,7 @@ def _from_surface(primitive: Solid, point: Vec3) -> tuple[Vec3, float]:
 def _offer_manifold(query: Query) -> None:
     """From the normal, gap and witness."""
     if query.gap <= query.margin:
-        if query.a.kind != SPHERE:
+        if query.a.kind != SPHERE and not query.only_sign:
             offer_overlap(query)
         offer_witness(query)
 
@@ -109,7 +109,7 @@ def _touch_convex(query: Query, guess: Vec3) -> None:
             are_hulls = query.a.kind == HULL and query.b.kind == HULL
             if are_hulls:
                 recall_simplex(query)
-            if cores_overlap(query):
+            if cores_overlap(query) and not query.only_sign:
                 find_depth(query)
             if are_hulls:
                 remember_simplex(query)

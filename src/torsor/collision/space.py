@@ -22,7 +22,7 @@ class Solid(Record):
 
 
 class Collider(Record):
-    """A shape of a scene. `broad.may_collide` says which pairs can touch."""
+    """A shape of a scene. `may_collide` and `is_excluded` of bounds.py say which pairs can touch."""
 
     solid: Solid  # in the world if it is fixed, and otherwise on its carrier
     inner_ball: Solid  # a sphere well inside it, placed in the shape's own axes
@@ -35,6 +35,9 @@ class Collider(Record):
     mask: int
     first_partner: int  # in `Space.partners`
     end_partner: int
+    link: int  # a number that the shapes of one link share
+    first_excluded: int  # in `Space.excluded`
+    end_excluded: int
 
 
 class Bounds(Record):
@@ -67,6 +70,7 @@ class Space(Record):
     fixed: BoundsTree  # over the fixed shapes that are not planes
     is_heap: bool  # whether moving shapes are too many to list their pairs, and find each other in a tree
     partners: Span[int]  # otherwise, for each moving collider, the earlier moving ones that it may collide with
+    excluded: Span[int]  # for each link, those that it passes through. `partners` has left them out already
     needs_bounds: bool  # whether anything but planes can be met
 
 
@@ -197,6 +201,7 @@ class Query(Record):
     a: Solid  # a sphere if there is one, else the smaller shape
     b: Solid
     margin: float
+    only_sign: bool  # whether an overlap needs no depth and no manifold: one point with a negative gap will do
     size: float  # the smaller of the two: the unit of all tolerances
 
     normal: Vec3  # the direction of the widest gap found, from b to a

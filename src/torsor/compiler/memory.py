@@ -38,12 +38,15 @@ class Memory:
         self.records = aligned_zeros((count,), dtype_of(self._stored, form))
         self.address: int = self.records.ctypes.data
         self._targets: dict[str, object] = {}
+        self._fields: dict[str, Records] = {}
         if buffers := [self[path] for path in _buffer_paths(record)]:
             weakref.finalize(self, _free_buffers, buffers).atexit = False
 
     def __getitem__(self, path: str) -> Records:
         """A field of every record."""
-        return functools.reduce(np.ndarray.__getitem__, path.split("."), self.records)
+        if path not in self._fields:
+            self._fields[path] = functools.reduce(np.ndarray.__getitem__, path.split("."), self.records)
+        return self._fields[path]
 
     def __setitem__(self, path: str, values: Any) -> None:
         self[path][...] = values

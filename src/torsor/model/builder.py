@@ -18,6 +18,7 @@ from torsor.spatial.inertias import NO_INERTIA
 from torsor.spatial.vectors import AXES, Vec3
 
 MOST_LINKS = 10_000
+MOST_FRICTION = 1e50  # as for any number of a scene
 STANDARD_GRAVITY = (0, 0, -9.81)
 
 
@@ -73,14 +74,24 @@ class ModelBuilder:
         inertia: Any = 0.0,
         shapes: Iterable[Shape] = (),
         visuals: Iterable[Shape] = (),
+        friction: float | None = None,
+        restitution: float | None = None,
     ) -> None:
-        """`inertia` is about `com`, in the link's axes: one moment, three, or a 3x3 matrix. `shapes` collide."""
+        """`inertia` is about `com`, in the link's axes: one moment, three, or a 3x3 matrix. `shapes` collide.
+
+        They have this `friction` and `restitution` in a scene that gives the link none.
+        """
         what = _new_name("link", name, self._links)
         if len(self._links) >= MOST_LINKS:
             raise ModelError(f"{what} is one too many: the limit is {MOST_LINKS:,} links")
         body = rigid_body(what, mass, com, inertia, lambda message: self._doubt_inertia(name, message))
         self._links[name] = Link(
-            name, body, _shapes(f"shapes of {what}", shapes), _shapes(f"visuals of {what}", visuals)
+            name,
+            body,
+            _shapes(f"shapes of {what}", shapes),
+            _shapes(f"visuals of {what}", visuals),
+            _coefficient(f"friction of {what}", friction, MOST_FRICTION),
+            _coefficient(f"restitution of {what}", restitution, 1),
         )
 
     def add_joint(
@@ -197,6 +208,14 @@ def _shapes(what: str, shapes: Iterable[Shape] | Shape) -> tuple[Shape, ...]:
     if not all(isinstance(shape, Shape) for shape in listed):
         raise ModelError(f"{what} must be a list of Sphere, Box, Capsule, Cylinder, Plane or Mesh, got {shapes!r}")
     return listed
+
+
+def _coefficient(what: str, value: float | None, most: float) -> float | None:
+    if value is None:
+        return None
+    if not 0 <= (number := values.real(what, value)) <= most:
+        raise ModelError(f"{what} must be from 0 to {most:g}, got {value!r}")
+    return number
 
 
 def _range(what: str, kind: str, lower: float, upper: float) -> tuple[float, float]:

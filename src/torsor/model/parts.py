@@ -31,6 +31,8 @@ class Link:
     _inertia: Inertia  # about the link's origin
     shapes: tuple[Shape, ...]  # for collision
     visuals: tuple[Shape, ...]
+    friction: float | None = None  # of its shapes in a scene that gives it none
+    restitution: float | None = None
 
     def __repr__(self) -> str:
         return f"<Link {self.name!r}: mass={self.mass}, shapes={len(self.shapes)}, visuals={len(self.visuals)}>"

@@ -73,8 +73,9 @@ class RobotSetup(NamedTuple):
     v: Array
     kp: Array  # for each entry of v; positive only for joints whose entries of q and v correspond
     kd: Array  # for each entry of v; with or without kp
-    surface: Surface
+    surfaces: dict[str, Surface]  # by link
     self_collision: bool
+    excluded: frozenset[frozenset[str]]  # pairs of its links that do not collide
 
     @property
     def driven(self) -> slice:

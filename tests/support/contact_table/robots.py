@@ -41,6 +41,7 @@ def dropped_quadruped(c: Conditions, name: str, drop: float = 0.1) -> Trial:
     (model, feet, height), stance = _quadruped(name), STANCES[name]
     robot = {"name": "dog", "model": model, "position": (height + drop) * UP, "orientation": c.turn}
     robot |= {"joints": dict(zip(model.joint_names, stance.angles, strict=True)), "kp": stance.kp, "kd": stance.kd}
+    robot |= {"friction": 0.5, "restitution": 0}  # as the ground has, in place of those in Solo12's file
 
     def measures(run: Run) -> list[Measure]:
         end = last_rows(run, 0.5)

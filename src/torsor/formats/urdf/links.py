@@ -1,10 +1,13 @@
 """The <link> tag."""
 
+from typing import Any
+
 import numpy as np
 
 from torsor.core.arrays import Array
 from torsor.formats.urdf.origins import read_origin, rotation_of
 from torsor.formats.urdf.shapes import ShapeReader
+from torsor.formats.urdf.surfaces import SurfaceReader
 from torsor.formats.urdf.values import Numbers, name, number
 from torsor.formats.xml import Element
 from torsor.model import ModelBuilder
@@ -14,11 +17,14 @@ _MOMENTS = ("ixx", "iyy", "izz")
 _PRODUCTS = ("ixy", "ixz", "iyz")
 
 
-def add_link(builder: ModelBuilder, link: Element, shapes: ShapeReader, *, repair: bool) -> None:
-    collisions, visuals = shapes.read(link, "collision"), shapes.read(link, "visual")
+def add_link(
+    builder: ModelBuilder, link: Element, shapes: ShapeReader, surfaces: SurfaceReader, *, repair: bool
+) -> None:
+    outside: dict[str, Any] = {"shapes": shapes.read(link, "collision"), "visuals": shapes.read(link, "visual")}
+    outside |= surfaces.read(link)
     inertial = link.optional("inertial")
     if inertial is None or not inertial.children:
-        builder.add_link(name(link), shapes=collisions, visuals=visuals)
+        builder.add_link(name(link), **outside)
         return
     com, rpy = read_origin(inertial)
     mass = number(inertial.required("mass"), "value")
@@ -27,7 +33,7 @@ def add_link(builder: ModelBuilder, link: Element, shapes: ShapeReader, *, repai
     if repair and (nearest := _repaired(element, mass, I_C, name(link))) is not None:
         I_C = nearest
     inertia = _in_link_axes(I_C, rpy)
-    builder.add_link(name(link), mass=mass, com=com, inertia=inertia, shapes=collisions, visuals=visuals)
+    builder.add_link(name(link), mass=mass, com=com, inertia=inertia, **outside)
 
 
 def repaired_tensor(link: Element) -> Array | None:

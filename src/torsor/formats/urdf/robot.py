@@ -13,6 +13,7 @@ from torsor.formats.urdf.joints import add_joint
 from torsor.formats.urdf.links import add_link
 from torsor.formats.urdf.notation import standardise
 from torsor.formats.urdf.shapes import ShapeReader
+from torsor.formats.urdf.surfaces import SurfaceReader
 from torsor.formats.urdf.versions import doubt_version, version_of
 from torsor.formats.urdf.xacro import refuse_macros
 from torsor.formats.xml import Element, read_xml
@@ -89,13 +90,13 @@ def read_robot(robot: Element, meshes: MeshFinder, *, repair: bool = False) -> M
     standardise(robot)
     doubt_version(robot)
     builder = _LocatingBuilder(robot)
-    shapes = ShapeReader(robot, meshes)
+    shapes, surfaces = ShapeReader(robot, meshes), SurfaceReader(robot)
     links = dict.fromkeys(link.text("name") for link in robot.all("link"))
     for element in robot.all("link") + robot.all("joint"):
         robot.source.part = Part(element.tag, element.text("name"))
         try:
             if element.tag == "link":
-                add_link(builder, element, shapes, repair=repair)
+                add_link(builder, element, shapes, surfaces, repair=repair)
             else:
                 add_joint(builder, element, links, version_of(robot))
         except FileError:

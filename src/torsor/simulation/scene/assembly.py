@@ -77,8 +77,9 @@ def _with_absolute_paths(fields: dict[str, Any], folder: str) -> Entry:
     def absolute(path: str) -> str:
         return path if "://" in path else os.path.join(os.getcwd(), folder, path)
 
-    if isinstance(fields.get("file"), str):
-        fields["file"] = absolute(fields["file"])
+    for key in ("file", "srdf"):
+        if isinstance(fields.get(key), str):
+            fields[key] = absolute(fields[key])
     if "package_dirs" in fields:
         fields["package_dirs"] = tuple(map(absolute, fields["package_dirs"]))
     if "part" in fields:
@@ -103,5 +104,5 @@ def _setup(settings: Entry, bodies: tuple[Entry, ...], robots: tuple[Entry, ...]
             body_setups.append(body_setup(body, surfaces.of(body), solids, prefix + label))
     for robot in robots:
         with blaming(label := f"robot {robot['name']!r}"):
-            robot_setups.append(robot_setup(robot, surfaces.of(robot), load, prefix + label))
+            robot_setups.append(robot_setup(robot, surfaces.bits(robot), load, prefix + label))
     return setup_of(settings, tuple(body_setups), tuple(robot_setups))

@@ -13,9 +13,9 @@ from torsor.formats import urdf
 from torsor.model import Model
 from torsor.simulation.scene import values
 from torsor.simulation.scene.entries import POSE_FIELDS, Entry, blaming, orientation_of, refuse_both
-from torsor.simulation.scene.surfaces import SURFACE_FIELDS
+from torsor.simulation.scene.links import LINK_FIELDS, excluded_pairs, link_surfaces
 from torsor.simulation.scene.values import Reader, vector_in
-from torsor.simulation.setup import BASE_NV, RobotSetup, Surface
+from torsor.simulation.setup import BASE_NV, RobotSetup
 from torsor.spatial.joints import Spherical
 from torsor.spatial.rotations import Quaternion
 from torsor.spatial.vectors import Vec3
@@ -53,8 +53,7 @@ ROBOT_FIELDS: dict[str, Reader] = {
     "v": values.nested,
     "kp": _read_gains,
     "kd": _read_gains,
-    "self_collision": values.flag,
-    **SURFACE_FIELDS,
+    **LINK_FIELDS,
 }
 
 
@@ -63,8 +62,8 @@ def model_loader() -> Loader:
     return functools.cache(urdf.load)
 
 
-def robot_setup(robot: Mapping[str, Any], surface: Surface, load: Loader, label: str) -> RobotSetup:
-    """`label` names the robot in warnings."""
+def robot_setup(robot: Mapping[str, Any], bits: tuple[int, int], load: Loader, label: str) -> RobotSetup:
+    """`bits` are its surfaces' group and mask. `label` names the robot in warnings."""
     model = _model(robot, load)
     position, orientation = vector_in(robot, "position"), orientation_of(robot)
     q = _configuration(robot, model, np.concatenate([position, orientation]))
@@ -78,8 +77,9 @@ def robot_setup(robot: Mapping[str, Any], surface: Surface, load: Loader, label:
         v=values.frozen(_velocity(robot, model, q)),
         kp=values.frozen(_stiffness(robot, model)),
         kd=values.frozen(_gains(robot, "kd", model)),
-        surface=surface,
+        surfaces=link_surfaces(robot, model, bits),
         self_collision=robot.get("self_collision", False),
+        excluded=excluded_pairs(robot, model),
     )
 
 

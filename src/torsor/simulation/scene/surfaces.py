@@ -41,7 +41,11 @@ class Surfaces:
             return labels
         return tuple([label for label in labels if label in self._ignored])
 
-    def of(self, entry: Mapping[str, Any]) -> Surface:
+    def of(self, body: Mapping[str, Any]) -> Surface:
+        return Surface(body.get("friction", DEFAULT_FRICTION), body.get("restitution", 0.0), *self.bits(body))
+
+    def bits(self, entry: Mapping[str, Any]) -> tuple[int, int]:
+        """Its group and its mask."""
         group, mask = self._bits[self._kind(entry)], _EVERY_KIND
         for label in entry.get("ignore", ()):
             if label not in self._known:
@@ -49,7 +53,7 @@ class Surfaces:
             mask &= ~sum(bit for kind, bit in self._bits.items() if label in kind)
         if entry.get("self_collision"):
             mask |= group
-        return Surface(entry.get("friction", DEFAULT_FRICTION), entry.get("restitution", 0.0), group, mask)
+        return group, mask
 
 
 def _labels(entry: Mapping[str, Any]) -> tuple[str, ...]:

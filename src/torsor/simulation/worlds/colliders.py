@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from torsor.collision.geometry import Geometry, geometry_of, moving_partners
+from torsor.collision.geometry import Geometry, geometry_of, moving_partners, new_space
 from torsor.collision.space import SPHERE
 from torsor.compiler.ir.layout import single_dtype
-from torsor.compiler.memory import Records
+from torsor.compiler.memory import Memory, Records
 from torsor.compiler.notation import NONE
 from torsor.core.arrays import Array
 from torsor.core.errors import TorsorError, listing, warn
@@ -53,23 +53,36 @@ class Colliders(NamedTuple):
     geometry: Geometry
     listed: Records
     first_moving: int
+    excluded: Records  # pairs of the colliders' `link` numbers
 
     def listed_names(self) -> list[str]:
         return [self.held[index].name for index in np.argsort(self.listed)]
 
+    def new_space(self, partners: Records | None) -> Memory:
+        return new_space(self.geometry.colliders, self.first_moving, partners, self.excluded)
+
 
 def colliders_of(setup: Setup) -> Colliders:
-    held = _held_shapes(setup)
+    held = able_to_touch(held_shapes(setup))
     if held and setup.integrator == "rk4":
         names = listing(dict.fromkeys(each.name for each in held))
         raise TorsorError(f'the integrator "rk4" has no contact, but {names} can collide; use "impulse"')
+    return arranged(held, setup)
+
+
+def arranged(held: list[Held], setup: Setup) -> Colliders:
+    """Of some of a scene's shapes."""
     order = np.argsort([2 if each.actor != NONE else not isinstance(each.shape, Plane) for each in held], kind="stable")
     held = [held[index] for index in order]
     geometry = _placed_geometry(held) if held else geometry_of([], [])
-    return Colliders(held, geometry, order, sum(each.actor == NONE for each in held))
+    links = {name: number for number, name in enumerate(dict.fromkeys(each.name for each in held))}
+    geometry.colliders["link"] = [links[each.name] for each in held]
+    pairs = [[f"{robot.name}/{link}" for link in pair] for robot in setup.robots for pair in robot.excluded]
+    excluded = np.array([(links[a], links[b]) for a, b in pairs if a in links and b in links], np.int64)
+    return Colliders(held, geometry, order, sum(each.actor == NONE for each in held), excluded.reshape(-1, 2))
 
 
-def _held_shapes(setup: Setup) -> list[Held]:
+def held_shapes(setup: Setup) -> list[Held]:
     shapes, free = [], 0
     rotations = quaternion_to_matrix(np.reshape([body.orientation for body in setup.bodies], (-1, 4)))
     for owner, (body, rotation) in enumerate(zip(setup.bodies, rotations, strict=True)):
@@ -81,7 +94,7 @@ def _held_shapes(setup: Setup) -> list[Held]:
     )
     for index, (robot, first_carrier) in enumerate(zip(setup.robots, first_carriers, strict=False)):
         shapes += _robot_shapes(robot, len(setup.bodies) + index, free + index, first_carrier)
-    return _able_to_touch(shapes)
+    return shapes
 
 
 def _robot_shapes(robot: RobotSetup, owner: int, actor: int, first_carrier: int) -> list[Held]:
@@ -101,12 +114,12 @@ def _robot_shapes(robot: RobotSetup, owner: int, actor: int, first_carrier: int)
                 warn(f"{name} moves, so its plane is left out of collision")
             else:
                 shapes.append(
-                    Held(name, shape, robot.surface, owner, *holder, robot.self_collision, position, rotation)
+                    Held(name, shape, robot.surfaces[link], owner, *holder, robot.self_collision, position, rotation)
                 )
     return shapes
 
 
-def _able_to_touch(shapes: list[Held]) -> list[Held]:
+def able_to_touch(shapes: list[Held]) -> list[Held]:
     def kind(held: Held) -> tuple[tuple[int, int], bool]:
         return held.surface.bits, held.actor != NONE
 
@@ -157,7 +170,9 @@ def reaches(colliders: Colliders, bodies: int) -> Array:
 def listed_partners(colliders: Colliders) -> Records | None:
     """The pairs of moving shapes that may collide, or None for a heap."""
     moving = colliders.geometry.colliders[colliders.first_moving :]
-    if len(moving) > _MOST_MOVING_SHAPES or len(partners := moving_partners(moving)) > _MOST_LISTED_PAIRS:
+    if len(moving) > _MOST_MOVING_SHAPES:
+        return None
+    if len(partners := moving_partners(moving, colliders.excluded)) > _MOST_LISTED_PAIRS:
         return None
     groups: dict[int, set[int]] = {}
     for a, b in set(map(tuple, moving["owner"][partners].tolist())):

@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from torsor.collision.broad import prepare_space
-from torsor.collision.geometry import new_space
 from torsor.compiler import jit
 from torsor.compiler.ir.layout import single_dtype
 from torsor.compiler.memory import Memory, Records
@@ -21,6 +20,7 @@ from torsor.compiler.threads import get_threads
 from torsor.compiler.unit import Build
 from torsor.core.arrays import Array
 from torsor.core.errors import unknown_name
+from torsor.simulation.queries.start import without_start_overlaps
 from torsor.simulation.scene import Scene
 from torsor.simulation.setup import Setup
 from torsor.simulation.states import initial_state, quaternion_places
@@ -39,7 +39,8 @@ class Stage:
     """It pickles with the hulls of its meshes and without code, so another machine needs no file, and compiles anew."""
 
     def __init__(self, setup: Setup, colliders: Colliders | None = None) -> None:
-        self.setup, self.colliders = setup, colliders_of(setup) if colliders is None else colliders
+        self.setup = setup
+        self.colliders = colliders_of(without_start_overlaps(setup)) if colliders is None else colliders
         self.bodies = [body for body in setup.bodies if not body.fixed]
         self.sizes = Counter(carrier=len(self.bodies))
         self.robots = [PlacedRobot(robot, setup, self.sizes) for robot in setup.robots]
@@ -58,7 +59,7 @@ class Stage:
         self._kernels: dict[tuple[Any, ...], RobotKernels] = {}
         partners = listed_partners(self.colliders)
         self.is_heap = partners is None
-        self._space = new_space(self.colliders.geometry.colliders, self.colliders.first_moving, partners)
+        self._space = self.colliders.new_space(partners)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Stage, (self.setup, self.colliders)

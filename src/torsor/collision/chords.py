@@ -1,0 +1,76 @@
+"""Where a ray enters and leaves a convex shape, over any scalar and without branches.
+
+The ray is origin + t direction, in the shape's own axes, with a direction of unit length. A shape is the common part of
+half spaces, slabs and round pieces, so its chord is the common part of theirs.
+"""
+
+import math
+
+from torsor.collision.primitives import Z
+from torsor.compiler.scalar import Scalar, maximum, minimum, sqrt, where
+from torsor.spatial.vectors import AXES, ZERO, Vec3
+
+Chord = tuple[Scalar, Scalar, Vec3]  # t where it enters and leaves, and the normal where it enters, of any length
+
+WHOLE_LINE: Chord = (-math.inf, math.inf, ZERO)
+GRAZE = 1e-10  # m. A ray that runs along a face this near is on it, so none slips through the seam of two boxes
+_PARALLEL = 1e-14  # the cosine between a ray and a normal that is only rounding
+
+
+def common(one: Chord, other: Chord) -> Chord:
+    return maximum(one[0], other[0]), minimum(one[1], other[1]), Vec3.where(other[0] > one[0], other[2], one[2])
+
+
+def _unless_parallel(chord: Chord, rate: Scalar, height: Scalar) -> Chord:
+    """A ray that keeps its height above a surface is outside everywhere, or nowhere."""
+    is_parallel, enters = abs(rate) < _PARALLEL, where(height > GRAZE, math.inf, -math.inf)
+    return where(is_parallel, enters, chord[0]), where(is_parallel, -enters, chord[1]), chord[2]
+
+
+def through_half_space(origin: Vec3, direction: Vec3, normal: Vec3, offset: Scalar) -> Chord:
+    """Of the points with normal · x ≤ offset."""
+    height, rate = normal.dot(origin) - offset, normal.dot(direction)
+    t = -height / rate
+    return _unless_parallel((where(rate < 0, t, -math.inf), where(rate < 0, math.inf, t), normal), rate, height)
+
+
+def _through_slab(origin: Vec3, direction: Vec3, axis: Vec3, half: Scalar) -> Chord:
+    start, rate = axis.dot(origin), axis.dot(direction)
+    side, inverse = where(rate < 0, 1.0, -1.0), 1 / rate
+    chord = (side * half - start) * inverse, (-side * half - start) * inverse, axis * side
+    return _unless_parallel(chord, rate, abs(start) - half)
+
+
+def through_box(origin: Vec3, direction: Vec3, half: Vec3) -> Chord:
+    x, y, z = (_through_slab(origin, direction, axis, each) for axis, each in zip(AXES, half, strict=True))
+    return common(common(x, y), z)
+
+
+def through_sphere(origin: Vec3, direction: Vec3, radius: Scalar) -> Chord:
+    """The direction may be shorter than a unit. Measuring from the nearest point keeps the digits of a far origin."""
+    rate_squared = direction.dot(direction)
+    middle = -origin.dot(direction) / rate_squared
+    nearest = origin + direction * middle
+    room = radius * radius - nearest.dot(nearest)
+    half = sqrt(maximum(room, 0) / rate_squared)
+    return where(room < 0, math.inf, middle - half), middle + half, nearest - direction * half
+
+
+def through_cylinder(origin: Vec3, direction: Vec3, radius: Scalar, half_length: Scalar) -> Chord:
+    start, across = Vec3(origin.x, origin.y, 0), Vec3(direction.x, direction.y, 0)
+    tube = _unless_parallel(through_sphere(start, across, radius), across.norm(), start.norm() - radius)
+    return common(_through_slab(origin, direction, Z, half_length), tube)
+
+
+def _either(one: Chord, other: Chord) -> Chord:
+    """Of two pieces of one convex shape."""
+    (a, end_a), (b, end_b) = (
+        (where(enters <= leaves, enters, math.inf), where(enters <= leaves, leaves, -math.inf))
+        for enters, leaves, _ in (one, other)
+    )
+    return minimum(a, b), maximum(end_a, end_b), Vec3.where(b < a, other[2], one[2])
+
+
+def through_capsule(origin: Vec3, direction: Vec3, radius: Scalar, half_length: Scalar) -> Chord:
+    top, bottom = (through_sphere(origin + Z * end, direction, radius) for end in (-half_length, half_length))
+    return _either(_either(top, bottom), through_cylinder(origin, direction, radius, half_length))

@@ -1,0 +1,160 @@
+"""The first shape that each ray meets. A lane is a ray, and the lanes walk the tree of fixed shapes together."""
+
+import math
+
+from torsor.collision.bounds import ONES, bounds_of
+from torsor.collision.chords import (
+    GRAZE,
+    WHOLE_LINE,
+    Chord,
+    common,
+    through_box,
+    through_capsule,
+    through_cylinder,
+    through_half_space,
+    through_sphere,
+)
+from torsor.collision.primitives import Z, absolute, unit
+from torsor.collision.proximity import Poses, place_colliders
+from torsor.collision.space import BOX, CAPSULE, CYLINDER, PLANE, SPHERE, Bounds, HullFace, Indices, Placement, Space
+from torsor.collision.tolerances import NO_LENGTH
+from torsor.compiler.notation import Record, Shared, Span, inline, lane_by_lane, lowest, procedure
+from torsor.compiler.scalar import Scalar, Truth, maximum, minimum, where
+from torsor.spatial.vectors import ZERO, Mat3, Vec3
+
+
+class Vectors(Record):
+    """One for each ray of each row. A stride of zero repeats them."""
+
+    items: Span[Vec3]
+    row_stride: int
+    ray_stride: int
+
+
+class Casting(Record):
+    """Some of the rays of some rows."""
+
+    faces: Span[HullFace]
+    face_ranges: Span[Indices]  # for each collider
+    lanes: int
+    poses: Poses
+    first_row: int  # the one that the poses begin with
+    rays: int  # in a row
+    first_ray: int
+    end_ray: int
+    origins: Vectors
+    directions: Vectors
+    distances: Span[float]  # NaN for a ray that is not finite or has no direction
+    normals: Span[Vec3]
+
+
+class Ray(Record):
+    lane: int
+    origin: Vec3
+    direction: Vec3
+    distance: float  # to the nearest shape so far
+    normal: Vec3
+    placements: Span[Placement]
+
+
+@inline
+def _chord_of(space: Space, casting: Casting, collider: int, origin: Vec3, direction: Vec3) -> Chord:
+    solid = space.colliders[collider].solid
+    if solid.kind == BOX:
+        return through_box(origin, direction, solid.half)
+    if solid.kind == PLANE:
+        return through_half_space(origin, direction, Z, 0)
+    if solid.kind == SPHERE:
+        return through_sphere(origin, direction, solid.radius)
+    if solid.kind == CYLINDER:
+        return through_cylinder(origin, direction, solid.radius, solid.half.z)
+    if solid.kind == CAPSULE:
+        return through_capsule(origin, direction, solid.radius, solid.half.z - solid.radius)
+    chord, faces = (WHOLE_LINE[0], WHOLE_LINE[1], Z * 1.0), casting.face_ranges[collider]
+    for face in casting.faces[faces.a : faces.b]:
+        chord = common(chord, through_half_space(origin, direction, face.normal, face.offset))
+        if chord[0] > chord[1]:
+            break
+    return chord
+
+
+@procedure
+def _meet(space: Space, casting: Casting, ray: Ray, collider: Shared[int], position: Vec3, rotation: Mat3) -> None:
+    origin, direction = rotation.T @ (ray.origin - position), rotation.T @ ray.direction
+    enters, leaves, normal = _chord_of(space, casting, collider, origin, direction)
+    if enters <= leaves and leaves > 0 and max(enters, 0.0) < ray.distance:
+        ray.distance, ray.normal = max(enters, 0.0), Vec3.where(enters < 0, -ray.direction, rotation @ normal)
+
+
+@inline
+def _meet_fixed(space: Space, casting: Casting, ray: Ray, collider: int) -> None:
+    solid = space.colliders[collider].solid
+    _meet(space, casting, ray, collider, solid.position, solid.rotation)
+
+
+def _inverse(direction: Vec3) -> Vec3:
+    return Vec3(*(1 / where(abs(entry) < NO_LENGTH, NO_LENGTH, entry) for entry in direction))
+
+
+def _crosses(bounds: Bounds, origin: Vec3, inverse: Vec3, distance: Scalar) -> Truth:
+    """Whether a ray is in a box somewhere before this distance."""
+    enters, leaves = 0.0, distance
+    for low, high, scale in zip(
+        bounds.low - (origin + ONES * GRAZE), bounds.high - (origin - ONES * GRAZE), inverse, strict=True
+    ):
+        enters = maximum(enters, minimum(low * scale, high * scale))
+        leaves = minimum(leaves, maximum(low * scale, high * scale))
+    return enters <= leaves
+
+
+@inline
+def _cast(space: Space, casting: Casting, ray: Ray) -> None:
+    for plane in range(space.planes):
+        _meet_fixed(space, casting, ray, plane)
+    origin, inverse, tree, index = ray.origin, _inverse(ray.direction), space.fixed, 0
+    while index < len(tree.nodes):
+        node = tree.nodes[index]
+        crosses = _crosses(node.bounds, origin, inverse, ray.distance)
+        if node.count == 1 and crosses:
+            _meet_fixed(space, casting, ray, space.planes + tree.leaves[node.first])
+        index = lowest(index + 1 if crosses else index + 2 * node.count - 1)
+    for moving, at in enumerate(ray.placements):
+        if _crosses(at.bounds, origin, inverse, ray.distance):
+            _meet(space, casting, ray, space.first_moving + moving, at.position, at.rotation)
+
+
+@inline
+def _vector(vectors: Vectors, row: int, index: int) -> Vec3:
+    return vectors.items[row * vectors.row_stride + index * vectors.ray_stride]
+
+
+@lane_by_lane
+def _load(casting: Casting, ray: Ray, row: int, first: int) -> None:
+    """Lanes past the end repeat the last ray."""
+    index = min(first + ray.lane, casting.end_ray - 1)
+    ray.origin, ray.direction = _vector(casting.origins, row, index), _vector(casting.directions, row, index)
+
+
+@lane_by_lane
+def _store(casting: Casting, ray: Ray, row: int, first: int) -> None:
+    index = row * casting.rays + min(first + ray.lane, casting.end_ray - 1)
+    casting.distances[index], casting.normals[index] = ray.distance, ray.normal
+
+
+@procedure
+def cast_rays(space: Shared[Space], casting: Shared[Casting], ray: Ray) -> None:
+    for row in range(casting.poses.rows):
+        place_colliders(space, casting.poses, row, ray.placements)
+        for moving, at in enumerate(ray.placements):
+            solid = space.colliders[space.first_moving + moving].solid
+            at.bounds.low, at.bounds.high = bounds_of(solid, at.position, at.rotation, 0)
+        first = casting.first_ray
+        while first < casting.end_ray:
+            _load(casting, ray, casting.first_row + row, first)
+            length = ray.direction.norm()
+            is_ray = length > NO_LENGTH and absolute(ray.origin).dot(ONES) + length < math.inf
+            ray.direction, ray.distance, ray.normal = ray.direction * (1 / length), math.inf, ZERO
+            _cast(space, casting, ray)
+            ray.distance, ray.normal = ray.distance if is_ray else math.nan, unit(ray.normal, ZERO)
+            _store(casting, ray, casting.first_row + row, first)
+            first += casting.lanes

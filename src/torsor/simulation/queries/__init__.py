@@ -1,0 +1,1 @@
+"""Questions about a scene in given positions, which step nothing. `functions.py` offers them on arrays."""

@@ -1,0 +1,76 @@
+"""A scene made ready for rays."""
+
+import itertools
+
+import numpy as np
+
+from torsor.collision.broad import prepare_space
+from torsor.collision.rays import Casting, Ray, cast_rays
+from torsor.collision.space import Indices
+from torsor.compiler import jit
+from torsor.compiler.ir.layout import Format, single_dtype
+from torsor.compiler.memory import Memory
+from torsor.compiler.threads import get_threads, map_tasks
+from torsor.compiler.unit import Unit
+from torsor.core.arrays import Array
+from torsor.core.errors import unknown_name
+from torsor.simulation.queries.poses import Poser
+from torsor.simulation.setup import Setup
+from torsor.simulation.worlds.colliders import arranged, held_shapes
+
+RAYS = Unit(prepare_space, cast_rays)
+
+_RAYS_A_TASK = 1 << 15
+
+
+class Caster:
+    """Of every shape but those of the `ignored` bodies, robots and links. Any number of threads may use it at once."""
+
+    def __init__(self, setup: Setup, ignored: frozenset[str]) -> None:
+        known = [*(body.name for body in setup.bodies), *(robot.name for robot in setup.robots), *setup.link_names]
+        if unknown := ignored.difference(known):
+            raise unknown_name("body, robot or link to ignore", min(unknown), known)
+        seen = [held for held in held_shapes(setup) if ignored.isdisjoint((held.name, held.name.partition("/")[0]))]
+        self._colliders, self._form = arranged(seen, setup), Format(jit.host().lanes)
+        self._poser, self._build = Poser(setup, self._colliders), RAYS.build(self._form)
+        self._space = self._colliders.new_space(None)
+        self._build.run(prepare_space, self._space)
+        self._idle: list[tuple[Memory, Memory]] = []
+
+    def _work_space(self) -> tuple[Memory, Memory]:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            casting, ray = Memory(Casting, single=True), Memory(Ray, self._form)
+        geometry = self._colliders.geometry
+        if geometry.hulls:
+            casting.attach("faces", geometry.hulls["faces"])
+        casting.attach("face_ranges", geometry.face_ranges.reshape(-1).view(single_dtype(Indices)))
+        casting["lanes"], ray["lane"] = self._form.lanes, np.arange(self._form.lanes)
+        ray.new_spans("placements", len(self._colliders.held) - self._colliders.first_moving)
+        return casting, ray
+
+    def cast(self, q: Array, origins: Array, directions: Array, rays: int) -> tuple[Array, Array]:
+        """Distances and normals by row of q and by ray. The vectors have those axes too, or a length of one there."""
+        distances, normals = np.empty((len(q), rays)), np.empty((len(q), rays, 3))
+        rows = max(1, min(self._poser.most_rows, _RAYS_A_TASK // max(rays, 1)))
+        given = {"origins": np.ascontiguousarray(origins), "directions": np.ascontiguousarray(directions)}
+
+        def run(first: tuple[int, ...]) -> None:
+            (row, ray), work = first, self._work_space()
+            casting = work[0]
+            self._poser.fill(casting, q[row : row + rows])
+            casting["first_row"], casting["rays"] = row, rays
+            casting["first_ray"], casting["end_ray"] = ray, min(ray + _RAYS_A_TASK, rays)
+            for name, vectors in given.items():
+                casting.attach(f"{name}.items", vectors.reshape(-1, 3))
+                casting[f"{name}.row_stride"] = vectors.shape[1] if len(vectors) > 1 else 0
+                casting[f"{name}.ray_stride"] = vectors.shape[1] > 1
+            casting.attach("distances", distances.reshape(-1))
+            casting.attach("normals", normals.reshape(-1, 3))
+            self._build.run(cast_rays, self._space, *work)
+            self._idle.append(work)
+
+        tasks = list(itertools.product(range(0, len(q), rows), range(0, rays, _RAYS_A_TASK)))
+        map_tasks(run, tasks, get_threads())
+        return distances, normals
