@@ -28,7 +28,7 @@ def _side(x: Scalar) -> Scalar:
     return where(x < 0, -1, 1)
 
 
-def _scaled(a: Vec3, b: Vec3) -> Vec3:
+def scaled(a: Vec3, b: Vec3) -> Vec3:
     return Vec3(a.x * b.x, a.y * b.y, a.z * b.z)
 
 
@@ -48,7 +48,7 @@ def core_half(solid: Solid) -> Vec3:
 def furthest_point(solid: Solid, direction: Vec3) -> Vec3:
     """The point of the core that lies furthest along a direction."""
     local, half = solid.rotation.T @ direction, core_half(solid)
-    corner = _scaled(Vec3(*map(_side, local)), half)
+    corner = scaled(Vec3(*map(_side, local)), half)
     on_rim = unit(Vec3(local.x, local.y, 0), X) * solid.radius + Z * corner.z
     point: Vec3 = solid.position + solid.rotation @ Vec3.where(solid.kind == CYLINDER, on_rim, corner)
     return point
@@ -72,7 +72,7 @@ def from_box(solid: Solid, point: Vec3) -> tuple[Vec3, Scalar]:
     """As `from_sphere`, for a box. A capsule is a box of no width with a skin."""
     local = solid.rotation.T @ (point - solid.position)
     normal, distance = _from_corner(absolute(local) - core_half(solid))
-    return solid.rotation @ _scaled(normal, Vec3(*map(_side, local))), distance - skin(solid)
+    return solid.rotation @ scaled(normal, Vec3(*map(_side, local))), distance - skin(solid)
 
 
 def from_cylinder(cylinder: Solid, point: Vec3) -> tuple[Vec3, Scalar]:
@@ -126,7 +126,7 @@ def between_boxes(a: Solid, b: Solid, tie: Scalar) -> tuple[Vec3, Scalar]:
     for edge, own in zip(edges, AXES, strict=True):
         for across in map(edge.cross, AXES):
             sine = across.norm()
-            gap = gap_along(across, _scaled(R_BA.T @ across, Vec3(1, 1, 1) - own)) / maximum(sine, PARALLEL)
+            gap = gap_along(across, scaled(R_BA.T @ across, Vec3(1, 1, 1) - own)) / maximum(sine, PARALLEL)
             axes.append((across, where(sine > PARALLEL, gap, axes[0][1])))
     normal, widest = axes[0]
     for direction, gap in axes[1:]:
@@ -143,7 +143,7 @@ def box_face(box: Solid, direction: Vec3) -> tuple[Vec3, tuple[tuple[Vec3, Scala
     w, u, v = (Vec3.where(is_z, AXES[k - 1], Vec3.where(is_y, AXES[k - 2], AXES[k])) for k in range(3))
     side = _side(local.dot(w))
     w, v = w * side, v * side
-    centre, along, across = (box.rotation @ _scaled(each, box.half) for each in (w, u, v))
+    centre, along, across = (box.rotation @ scaled(each, box.half) for each in (w, u, v))
     corners = tuple(
         (box.position + centre + along * i + across * j, ((w + u * i + v * j).dot(Vec3(1, 2, 4)) + 7) / 2)
         for i, j in ((1, 1), (-1, 1), (-1, -1), (1, -1))

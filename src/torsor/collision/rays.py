@@ -14,13 +14,15 @@ from torsor.collision.chords import (
     through_half_space,
     through_sphere,
 )
-from torsor.collision.primitives import Z, absolute, unit
+from torsor.collision.primitives import Z, absolute, scaled, unit
 from torsor.collision.proximity import Poses, place_colliders
 from torsor.collision.space import BOX, CAPSULE, CYLINDER, PLANE, SPHERE, Bounds, HullFace, Indices, Placement, Space
 from torsor.collision.tolerances import NO_LENGTH
 from torsor.compiler.notation import Record, Shared, Span, inline, lane_by_lane, lowest, procedure
 from torsor.compiler.scalar import Scalar, Truth, maximum, minimum, where
 from torsor.spatial.vectors import ZERO, Mat3, Vec3
+
+_FEW_LEAVES = 8  # are tried one by one, which is quicker than descending: no test then waits for another
 
 
 class Vectors(Record):
@@ -92,34 +94,39 @@ def _meet_fixed(space: Space, casting: Casting, ray: Ray, collider: int) -> None
     _meet(space, casting, ray, collider, solid.position, solid.rotation)
 
 
-def _inverse(direction: Vec3) -> Vec3:
-    return Vec3(*(1 / where(abs(entry) < NO_LENGTH, NO_LENGTH, entry) for entry in direction))
+def _slopes(origin: Vec3, direction: Vec3) -> tuple[Vec3, Vec3, Vec3]:
+    """Along each axis, the ray is at x when t = scale x - offset. Two offsets widen a box by `GRAZE` at each end."""
+    scale = Vec3(*(1 / where(abs(entry) < NO_LENGTH, NO_LENGTH, entry) for entry in direction))
+    return scale, scaled(origin + ONES * GRAZE, scale), scaled(origin - ONES * GRAZE, scale)
 
 
-def _crosses(bounds: Bounds, origin: Vec3, inverse: Vec3, distance: Scalar) -> Truth:
+def _crosses(bounds: Bounds, slopes: tuple[Vec3, Vec3, Vec3], distance: Scalar) -> Truth:
     """Whether a ray is in a box somewhere before this distance."""
-    enters, leaves = 0.0, distance
-    for low, high, scale in zip(
-        bounds.low - (origin + ONES * GRAZE), bounds.high - (origin - ONES * GRAZE), inverse, strict=True
-    ):
-        enters = maximum(enters, minimum(low * scale, high * scale))
-        leaves = minimum(leaves, maximum(low * scale, high * scale))
-    return enters <= leaves
+    scale, low_offset, high_offset = slopes
+    at_low, at_high = scaled(bounds.low, scale) - low_offset, scaled(bounds.high, scale) - high_offset
+    enters, leaves = Vec3(*map(minimum, at_low, at_high)), Vec3(*map(maximum, at_low, at_high))
+    first = maximum(maximum(enters.x, enters.y), maximum(enters.z, 0))
+    return first <= minimum(minimum(leaves.x, leaves.y), minimum(leaves.z, distance))
 
 
 @inline
 def _cast(space: Space, casting: Casting, ray: Ray) -> None:
     for plane in range(space.planes):
         _meet_fixed(space, casting, ray, plane)
-    origin, inverse, tree, index = ray.origin, _inverse(ray.direction), space.fixed, 0
+    slopes, tree, index = _slopes(ray.origin, ray.direction), space.fixed, 0
     while index < len(tree.nodes):
         node = tree.nodes[index]
-        crosses = _crosses(node.bounds, origin, inverse, ray.distance)
-        if node.count == 1 and crosses:
-            _meet_fixed(space, casting, ray, space.planes + tree.leaves[node.first])
-        index = lowest(index + 1 if crosses else index + 2 * node.count - 1)
+        crosses = _crosses(node.bounds, slopes, ray.distance)
+        if node.count > _FEW_LEAVES:
+            index = lowest(index + 1 if crosses else index + 2 * node.count - 1)
+        else:
+            if crosses:
+                for leaf in tree.leaves[node.first : node.first + node.count]:
+                    if _crosses(tree.boxes[leaf], slopes, ray.distance):
+                        _meet_fixed(space, casting, ray, space.planes + leaf)
+            index += 2 * node.count - 1
     for moving, at in enumerate(ray.placements):
-        if _crosses(at.bounds, origin, inverse, ray.distance):
+        if _crosses(at.bounds, slopes, ray.distance):
             _meet(space, casting, ray, space.first_moving + moving, at.position, at.rotation)
 
 
