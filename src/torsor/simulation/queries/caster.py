@@ -7,7 +7,6 @@ import numpy as np
 from torsor.collision.broad import prepare_space
 from torsor.collision.rays import Casting, Ray, cast_rays
 from torsor.collision.space import Indices
-from torsor.compiler import jit
 from torsor.compiler.ir.layout import Format, single_dtype
 from torsor.compiler.memory import Memory
 from torsor.compiler.threads import get_threads, map_tasks
@@ -20,6 +19,7 @@ from torsor.simulation.worlds.colliders import arranged, held_shapes
 
 RAYS = Unit(prepare_space, cast_rays)
 
+_LANES = 8  # also where that takes two vectors, which share the walk through the tree
 _RAYS_A_TASK = 1 << 15
 
 
@@ -31,7 +31,7 @@ class Caster:
         if unknown := ignored.difference(known):
             raise unknown_name("body, robot or link to ignore", min(unknown), known)
         seen = [held for held in held_shapes(setup) if ignored.isdisjoint((held.name, held.name.partition("/")[0]))]
-        self._colliders, self._form = arranged(seen, setup), Format(jit.host().lanes)
+        self._colliders, self._form = arranged(seen, setup), Format(_LANES)
         self._poser, self._build = Poser(setup, self._colliders), RAYS.build(self._form)
         self._space = self._colliders.new_space(None)
         self._build.run(prepare_space, self._space)
