@@ -217,6 +217,8 @@ def test_rows_outside_the_mask_are_not_looked_at_and_readings_are_copies():
         (lambda w: w.set(kp=np.ones(COUNT)), r"or \(worlds, 1\)"),
         (lambda w: w.set(kp={"arm/elbo": 1}), "arm/elbow"),
         (lambda w: w.set(mass_scale=2, com=(0, 0, 0)), "com must be a dictionary"),
+        (lambda w: w.set(com={"arm/tool": (1e200, 0, 0)}), "must be within"),
+        (lambda w: w.set(com={"arm": (0, 0, 0)}), "for a robot's links"),
         (lambda w: w.set_force("arm/hand", (0, 0, 1)), "arm/hand"),
     ],
 )
@@ -226,6 +228,14 @@ def test_misuse_names_its_cause_and_changes_nothing(misuse, message):
         misuse(worlds)
     worlds.step(n=5)
     assert (worlds.q == ts.rollout(scene, steps=5).q[-1]).all()
+
+
+def test_a_bad_quaternion_is_named_by_its_world():
+    worlds = ts.Worlds(ts.Scene(body=[ball()]), COUNT)
+    q = worlds.q
+    q[[0, 9]] = 0
+    with pytest.raises(ts.TorsorError, match=r"orientation of 'ball'.*row 9\)"):
+        worlds.reset(SOME, q)
 
 
 def test_a_ball_joint_has_no_target_and_one_armature():

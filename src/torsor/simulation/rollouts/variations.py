@@ -31,8 +31,7 @@ class Variations:
             if value is None:
                 continue
             if field == "q":
-                q = self._array("q", value, stage.q.shape)
-                self._q = with_unit_quaternions(stage.setup, q, stage.quaternion_places)
+                self._q = self._positions(value)
             elif field == "v":
                 self._v = self._array("v", value, stage.v.shape)
             else:
@@ -42,6 +41,24 @@ class Variations:
     def _array(self, label: str, value: Any, item: Shape) -> Array:
         array = as_finite(label, value, item) if self._mask is None else chosen_rows(label, value, item, self._mask)
         self.batches[label] = array.shape[: array.ndim - len(item)]
+        return array
+
+    def _positions(self, value: Any) -> Array:
+        stage, q = self._stage, self._array("q", value, self._stage.q.shape)
+        try:
+            return with_unit_quaternions(stage.setup, q, stage.quaternion_places)
+        except TorsorError as error:
+            if self._mask is None or q.ndim == 1:
+                raise
+            fault, of_all = error, np.tile(stage.q, (len(self._mask), 1))
+        of_all[self._mask] = q
+        with_unit_quaternions(stage.setup, of_all)  # which names the world, and not its place among the chosen
+        raise fault
+
+    def _point(self, label: str, value: Any) -> Array:
+        array = self._array(label, value, (3,))
+        if (furthest := np.abs(array).max(initial=0)) > LARGEST:
+            raise TorsorError(f"{label} must be within {LARGEST:g} m, but holds {furthest:g}")
         return array
 
     def _amount(self, label: str, value: Any, least: float = 0, item: Shape = ()) -> Array:
@@ -68,6 +85,9 @@ class Variations:
     def _by_link(self, field: str, given: Any, what: str) -> list[tuple[str, str, Any]]:
         if not isinstance(given, Mapping):
             raise TorsorError(f'{field} must be a dictionary of {what} by link, such as {{"robot/tool": {what}}}')
+        for name in given:
+            if name in self._stage.named and name not in self._stage.links:
+                raise TorsorError(f"{field} is for a robot's links, named ROBOT/LINK, and {name!r} is none")
         return _by_name(field, given, "link", self._stage.links)
 
     def _payloads(self, given: Any) -> dict[str, tuple[Array, Shape]]:
@@ -81,7 +101,7 @@ class Variations:
                 raise TorsorError(f"{label} needs a mass")
             mass = self._amount(label, fields["mass"])
             of_com = f"the com of {label}"
-            com = self._array(of_com, fields["com"], (3,)) if "com" in fields else np.zeros(3)
+            com = self._point(of_com, fields["com"]) if "com" in fields else np.zeros(3)
             payload = np.empty((*broadcast_batches({label: mass.shape, of_com: com.shape[:-1]}), 4))
             payload[..., 0], payload[..., 1:] = mass, com
             found[name] = payload, (4,)
@@ -89,7 +109,7 @@ class Variations:
 
     def _coms(self, given: Any) -> dict[str, tuple[Array, Shape]]:
         entries = self._by_link("com", given, "points")
-        return {name: (self._array(label, value, (3,)), (3,)) for name, label, value in entries}
+        return {name: (self._point(label, value), (3,)) for name, label, value in entries}
 
     def _of_drives(self, field: str, given: Any) -> dict[str, tuple[Array, Shape]]:
         """Each has a last axis for its controls, or of length 1. Robots come before the controls that override them."""
