@@ -54,7 +54,7 @@ class Memory:
     def part(self, records: slice) -> Memory:
         """Some of the records, whose spans and pointers can then be set apart from the others'."""
         part = copy.copy(self)
-        part.records, part._targets = self.records[records], {"": self}
+        part.records, part._targets, part._fields = self.records[records], {"": self}, {}
         part.address = part.records.ctypes.data
         return part
 
