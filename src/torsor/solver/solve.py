@@ -2,7 +2,7 @@
 
 from torsor.compiler.notation import inline, procedure
 from torsor.constraints.contact import gap_bias
-from torsor.constraints.row import DRY_FRICTION
+from torsor.constraints.row import CONTACT, DRY_FRICTION
 from torsor.contact.impact_laws import tangential_size
 from torsor.solver import tolerances
 from torsor.solver.impacts import resolve_impacts
@@ -14,6 +14,8 @@ from torsor.solver.sweeps import relax, relax_cautiously, trim
 from torsor.spatial.vectors import Vec3
 
 _SLIDING_SHARE = 1e-3  # of any relative speed, in the scale: without gravity or approach there would be none
+# rad/s, in the scale. A motor that presses a light link into its limit would otherwise excuse any residual at the feet.
+_MOST_JOINT_SPEED = 4.0
 
 
 @inline
@@ -28,7 +30,8 @@ def _warm_start(island: Island) -> None:
             (0.0, False) if row.kind == DRY_FRICTION else gap_bias(row, gap, start.x, free.x, island.gravity, island.dt)
         )
         row.bias, row.impulse, row.slip = Vec3(bias, 0, 0), row.warm_start, tangential_size(start)
-        scale = max(scale, -free.x - bias, _SLIDING_SHARE * free.norm())
+        speed = max(-free.x - bias, _SLIDING_SHARE * free.norm())
+        scale = max(scale, speed if row.kind == CONTACT else min(speed, _MOST_JOINT_SPEED))
         if row.warm_start.x != 0:
             apply_impulse(island, row, row.warm_start)
     island.scale = scale
