@@ -5,6 +5,7 @@ import multiprocessing
 import pickle
 import signal
 import threading
+import weakref
 
 import numpy as np
 import pytest
@@ -215,3 +216,16 @@ def test_worker_processes_need_no_mesh_file(tmp_path):
         shared = ts.rollout(scene, contact_forces=True, **each, **common, executor=pool, worlds_per_task=3)
     for found, expected in zip(bits(shared), bits(local), strict=True):
         np.testing.assert_array_equal(found, expected)
+
+
+def test_a_rollout_keeps_nothing_of_the_one_before():
+    scene = ts.examples.scene("quadruped_landing")
+    controls = np.random.default_rng(0).normal(0, 0.3, (5, 300, 12))
+    plain, heavy = {}, {"mass_scale": np.linspace(1.1, 1.5, 5), "friction": np.linspace(0.1, 0.3, 5)}
+    lighter = {name: values / 2 for name, values in heavy.items()}
+    for varied in (heavy, lighter, plain, plain):
+        fresh = ts.rollout(ts.examples.scene("quadruped_landing"), controls, **varied)
+        np.testing.assert_array_equal(ts.rollout(scene, controls, **varied).q, fresh.q)
+    given = weakref.ref(controls)
+    del controls
+    assert given() is None

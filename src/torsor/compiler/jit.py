@@ -108,11 +108,11 @@ def object_code(ir: str, target: Target, *, optimise: bool = False) -> bytes:
 
 
 def _optimise(module: Any, emitter: Any) -> None:
-    """Variables become registers, and repeated loads go. LLVM's own pipeline takes four times as long, for no gain."""
-    passes = _llvm().create_new_module_pass_manager()
-    for name in ("always_inliner", "sroa", "simplify_cfg"):  # NewGVN drops a store from an exchange of fields
-        getattr(passes, f"add_{name}_pass")()
-    passes.run(module, _llvm().create_pass_builder(emitter, _llvm().create_pipeline_tuning_options(speed_level=1)))
+    """LLVM's own level 1. A shorter list would need NewGVN, which drops a store from an exchange of fields."""
+    tuning = _llvm().create_pipeline_tuning_options(speed_level=1)
+    tuning.slp_vectorization = tuning.loop_vectorization = tuning.loop_unrolling = False  # the loops are short
+    builder = _llvm().create_pass_builder(emitter, tuning)
+    builder.getModulePassManager().run(module, builder)
 
 
 class Library:

@@ -13,6 +13,7 @@ import numpy as np
 
 from torsor.compiler.compiled import Compiled
 from torsor.compiler.threads import get_threads, map_tasks
+from torsor.compiler.unit import is_checked
 from torsor.core.arrays import Array, Shape
 from torsor.core.errors import TorsorError
 from torsor.simulation.worlds.batch import WorldBatch
@@ -88,9 +89,7 @@ def run_job(job: Job) -> tuple[str, Outcome]:
     """With the path that it took."""
     stage, outcome, stop = job.stage, job.outcome(), threading.Event()
     groups = stage.groups(len(job.controls), 1 if stage.lanes == 1 else _MOST_WORLDS, _GROUPS_PER_THREAD)
-    idle = {
-        group.stop - group.start: queue.SimpleQueue[WorldBatch]() for group in groups
-    }  # quicker to reset than to build
+    idle = _idle_batches(job, {group.stop - group.start for group in groups})
 
     def run(group: slice) -> None:
         part, count = job.of(group), group.stop - group.start
@@ -107,11 +106,26 @@ def run_job(job: Job) -> tuple[str, Outcome]:
             stop.set()
             raise
         outcome.diverged[group], outcome.residual[group] = worlds.diverged(), worlds.residual()
+        worlds.detach_streams()
         idle[count].put(worlds)
 
     map_tasks(run, groups, get_threads())
     outcome.cost[outcome.diverged] = np.inf
     return stage.path, outcome
+
+
+def _idle_batches(job: Job, counts: set[int]) -> dict[int, queue.SimpleQueue[WorldBatch]]:
+    """By their count of worlds. A batch is quicker to reset than to build, and a planner repeats one kind of rollout.
+
+    So the stage keeps the last job's for one that sets the same properties. A heap's are too large to keep.
+    """
+    varied = {(field, name) for field, by_name in job.start.properties.items() for name in by_name}
+    kind, (last_kind, idle) = (counts, job.reporters, varied, is_checked()), job.stage.idle_batches
+    if kind != last_kind:
+        idle = {count: queue.SimpleQueue() for count in counts}
+        if not job.stage.is_heap:
+            job.stage.idle_batches = kind, idle
+    return idle
 
 
 def _bursts(job: Job, worlds: WorldBatch, outcome: Outcome) -> Iterator[None]:

@@ -186,6 +186,12 @@ class WorldBatch:
             plan.attach(f"plan.{name}.data", memory)
             plan[f"plan.{name}.world_stride"], plan[f"plan.{name}.row_stride"] = np.array(array.strides[:2]) // 8
 
+    def detach_streams(self) -> None:
+        """So that an idle batch does not keep its caller's arrays alive."""
+        for plan in self.plans:
+            for name in ("controls", *Track._fields):
+                plan.attach(f"plan.{name}.data", np.zeros(0))
+
     def call(self, entry: Entry) -> None:
         for plan in self.plans:
             self._build.run(entry, plan)

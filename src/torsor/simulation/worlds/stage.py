@@ -57,6 +57,7 @@ class Stage:
             "mountings": _joined(Mounting, [robot.mountings() for robot in self.robots], len(self.bodies)),
         }
         self._kernels: dict[tuple[Any, ...], RobotKernels] = {}
+        self.idle_batches: tuple[Any, dict[int, Any]] = (None, {})  # of the last rollout, with its kind
         partners = listed_partners(self.colliders)
         self.is_heap = partners is None
         self._space = self.colliders.new_space(partners)
