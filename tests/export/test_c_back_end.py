@@ -23,7 +23,7 @@ def written(folder, text):
 
 
 def source_of(function):
-    source = c.Source(STATUSES)
+    source = c.CFile(STATUSES)
     source.define("f", function)
     return source.text()
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from torsor.analysis.rates import Motion, Rates, sampled_motion
+from torsor.analysis.rates import LoggedMotion, Rates, sampled_motion
 from torsor.analysis.screening import RowNames
 from torsor.core.arrays import Array
 from torsor.dynamics.functions import inverse_dynamics, joint_friction
@@ -67,7 +67,7 @@ def size_motors(
     return motor_sizing(model, sampled_motion(model, time, q, v, a, noise, keep_rows, RowNames()))
 
 
-def motor_sizing(model: Model, motion: Motion) -> MotorSizing:
+def motor_sizing(model: Model, motion: LoggedMotion) -> MotorSizing:
     t, positions, velocities, accelerations = motion.time, motion.q, motion.v, motion.a
     tau = inverse_dynamics(model, positions, velocities, accelerations)
     tau += joint_friction(model, velocities)

@@ -21,7 +21,7 @@ SAMPLES_JUDGED = 2000
 Rates = ArrayLike | Mapping[str, ArrayLike] | None
 
 
-class Motion(NamedTuple):
+class LoggedMotion(NamedTuple):
     """A state for each row of a log. Those of the `believed` rows are measured, and the others interpolated."""
 
     time: Array
@@ -70,7 +70,7 @@ def sampled_motion(
     noise: float | None,
     keep_rows: bool,
     names: RowNames,
-) -> Motion:
+) -> LoggedMotion:
     """The motion in a log, with each rate from the nearest derivative that was given. Findings are not yet told."""
     stamps = _times(time)
     positions = as_item("q", q, (len(stamps), checked_model(model).nq))
@@ -81,15 +81,15 @@ def sampled_motion(
     if model.nq != model.nv and not has_v.all():
         raise TorsorError("a model with a floating base or a spherical joint needs all of v to be given")
     level = _given_noise(noise, ())
-    log = _Log(model, stamps, positions, Findings(names), keep_rows, 0.0 if level is None else float(level[0]))
+    log = _Coordinates(model, stamps, positions, Findings(names), keep_rows, 0.0 if level is None else float(level[0]))
     slow = log.slowly_updated()
     together = log.fill(np.flatnonzero(~slow), velocities, has_v, accelerations, has_a)
     for k in np.flatnonzero(slow):
         log.fill(np.array([k]), velocities, has_v, accelerations, has_a)
-    return Motion(log.time, log.q, velocities, accelerations, together, log.findings)
+    return LoggedMotion(log.time, log.q, velocities, accelerations, together, log.findings)
 
 
-class _Log:
+class _Coordinates:
     """The coordinates of a log, screened and smoothed together unless one is updated less often than the rest."""
 
     def __init__(self, model: Model, time: Array, q: Array, findings: Findings, keep_rows: bool, noise: float) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 
 import typer
 
-from torsor.analysis.rates import Motion, sampled_motion
+from torsor.analysis.rates import LoggedMotion, sampled_motion
 from torsor.analysis.screening import RowNames
 from torsor.cli.terminal import progress_bar, say
 from torsor.core.errors import TorsorError
@@ -29,7 +29,7 @@ class Log(NamedTuple):
     file: str
     trajectory: Trajectory
 
-    def motion(self, model: Model, noise: float | None, keep_rows: bool) -> Motion:
+    def motion(self, model: Model, noise: float | None, keep_rows: bool) -> LoggedMotion:
         read = self.trajectory
         return sampled_motion(
             model, read.time, read.q, read.v, read.a, noise, keep_rows, RowNames(self.file, read.lines)

@@ -126,7 +126,7 @@ def prototype(name: str, function: Function, *, static: bool = False) -> str:
     return wrapped(opening, input_parameters(function) + output_parameters(function), ")")
 
 
-class Source:
+class CFile:
     """The functions of one C file. The names of their ports must be identifiers, and no port may be empty."""
 
     def __init__(self, statuses: Statuses) -> None:

@@ -30,7 +30,7 @@ class Block(Record):
     Y: Unmasked[Mat3]
 
 
-class History(Record):
+class SweepHistory(Record):
     """What the last sweeps left of an impulse or a velocity, for extrapolating it."""
 
     result: Vec3
@@ -65,7 +65,7 @@ class Row(Masked):
     K: Unmasked[Mat3]
     K_inverse: Unmasked[Mat3]  # of an articulated contact; zero if K has none
 
-    history: Unmasked[History]  # of λ
+    history: Unmasked[SweepHistory]  # of λ
     last_move: Unmasked[Vec3]  # what the last sweep added to λ
     move_change: Unmasked[Vec3]  # and that, less what the one before added
     before_sweep: Unmasked[Vec3]

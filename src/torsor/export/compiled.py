@@ -6,7 +6,7 @@ from torsor.compiler.c_text import comment, distinct_words
 from torsor.compiler.compiled import Compiled
 from torsor.compiler.program import Function
 from torsor.core.errors import TorsorError
-from torsor.export.unit import Unit, chosen_prefix
+from torsor.export.unit import TranslationUnit, chosen_prefix
 
 
 def function_files(compiled: Compiled, name: str | None) -> dict[str, str]:
@@ -15,7 +15,7 @@ def function_files(compiled: Compiled, name: str | None) -> dict[str, str]:
     for port, shape in (*function.inputs.items(), *function.outputs.items()):
         if 0 in shape:
             raise TorsorError(f"cannot export the function: {port} has the shape {shape}, and C has no empty arrays")
-    unit = Unit(chosen_prefix(name, compiled._name, "function"))
+    unit = TranslationUnit(chosen_prefix(name, compiled._name, "function"))
     try:
         unit.add("evaluate", _with_c_names(function), f"The function {compiled._name!r}.", "export it in parts")
     except TorsorError as error:

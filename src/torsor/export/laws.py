@@ -63,7 +63,7 @@ def _header() -> str:
 
 
 def _source() -> str:
-    forms = c.Source(statuses(_PREFIXES[Status], {NotOrdinary: _DECLINED}))
+    forms = c.CFile(statuses(_PREFIXES[Status], {NotOrdinary: _DECLINED}))
     for law in _LAWS:
         for fast in (False, True) if _approximates(law) else (False,):
             for form in (Traced, Extreme):

@@ -6,7 +6,7 @@ from torsor.compiler.c_text import comment, distinct_words
 from torsor.core.errors import ModelError, TorsorError, warn
 from torsor.dynamics.binding import checked_model
 from torsor.export.catalogue import choose
-from torsor.export.unit import Unit, chosen_prefix
+from torsor.export.unit import TranslationUnit, chosen_prefix
 from torsor.model import Model
 
 
@@ -15,7 +15,7 @@ def robot_files(model: Model, name: str | None, frames: Sequence[str], requests:
     if not checked_model(model).nv:
         raise ModelError(f"the robot {model.name!r} has no joint that moves; make it floating, or add one")
     frames = [model.link(frame).name for frame in frames]
-    unit = Unit(chosen_prefix(name, model.name, "robot"))
+    unit = TranslationUnit(chosen_prefix(name, model.name, "robot"))
     suffixes, chosen = distinct_words(model.frame_names), choose(requests, bool(frames))
     _add_coordinates(unit, model)
     if "regressor" in chosen:
@@ -35,13 +35,13 @@ def robot_files(model: Model, name: str | None, frames: Sequence[str], requests:
     return unit.files("dynamics", title, nq=model.nq, nv=model.nv)
 
 
-def _add_coordinates(unit: Unit, model: Model) -> None:
+def _add_coordinates(unit: TranslationUnit, model: Model) -> None:
     unit.add_names("q_names", model._labels("q"), "What each entry of q is, in UTF-8.")
     unit.add_names("v_names", model._labels("v"), "What each entry of v, a and tau is.")
     unit.add_numbers("neutral", model.neutral().tolist(), "The q with no angle, offset or rotation.")
 
 
-def _add_parameters(unit: Unit, model: Model) -> None:
+def _add_parameters(unit: TranslationUnit, model: Model) -> None:
     unit.add_names("parameter_names", model.parameter_names, "What each column of the regressor is for.")
     values = [float(value) for value in model.inertial_parameters]
     unit.add_numbers("inertial_parameters", values, "The regressor times these is inverse dynamics.")

@@ -34,13 +34,13 @@ def chosen_prefix(name: object, own_name: str, kind: str) -> str:
     return name
 
 
-class Unit:
+class TranslationUnit:
     """Gathers declarations for the header, and their definitions."""
 
     def __init__(self, prefix: str) -> None:
         self._prefix = prefix
         self._status = f"{prefix.upper()}_STATUS"
-        self._source = c.Source(statuses(self._status, {SingularError: f"{self._status}_SINGULAR"}))
+        self._source = c.CFile(statuses(self._status, {SingularError: f"{self._status}_SINGULAR"}))
         self._declarations: list[str] = []
         self._tables: list[str] = []
 

@@ -22,7 +22,7 @@ _BLANKS = " \t\r\n"
 _INDENT = "  "
 
 
-class _Place(NamedTuple):
+class _TagOffsets(NamedTuple):
     """Where an element's start tag begins and ends, and where its end tag begins, if it has one."""
 
     start: int
@@ -104,15 +104,15 @@ def _lossless_encoding(data: bytes) -> str:
     return wide or "latin-1"
 
 
-def _places(text: str) -> list[_Place]:
+def _places(text: str) -> list[_TagOffsets]:
     """Of every element of a well-formed document, in file order."""
-    places: list[_Place] = []
+    places: list[_TagOffsets] = []
     unclosed = []
     for found in _MARKUP.finditer(text):
         if found["start"]:
             if not found["start"].endswith("/>"):
                 unclosed.append(len(places))
-            places.append(_Place(found.start(), found.end(), None))
+            places.append(_TagOffsets(found.start(), found.end(), None))
         elif found["end"] and unclosed:
             index = unclosed.pop()
             places[index] = places[index]._replace(close=found.start())

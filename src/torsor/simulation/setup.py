@@ -26,7 +26,7 @@ def bits_meet(a: tuple[int, int], b: tuple[int, int]) -> bool:
     return bool(a[0] & b[1] and b[0] & a[1])
 
 
-class Part(NamedTuple):
+class BodyPart(NamedTuple):
     shape: Shape  # placed in its body's frame
     surface: Surface
 
@@ -51,7 +51,7 @@ class Resistance(NamedTuple):
 class BodySetup(NamedTuple):
     name: str
     fixed: bool
-    parts: tuple[Part, ...]
+    parts: tuple[BodyPart, ...]
     mass: float  # positive, unless fixed
     com: Array  # in the body's frame
     inertia: Array  # 3x3 about the centre of mass in the body's axes; positive definite, unless fixed

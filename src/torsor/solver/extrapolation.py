@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator
 
 from torsor.compiler.notation import inline
 from torsor.compiler.scalar import where
-from torsor.constraints.row import CONTACT, History, Row
+from torsor.constraints.row import CONTACT, Row, SweepHistory
 from torsor.contact.impact_laws import tangential_size
 from torsor.solver.island import Island, apply_impulse
 from torsor.spatial.vectors import ZERO, Vec3
@@ -40,7 +40,7 @@ def begin_history(island: Island) -> None:
     island.depth, island.move_size, island.change_size = 0, size, 0
 
 
-def _step(history: History, first: float, second: float) -> Vec3:
+def _step(history: SweepHistory, first: float, second: float) -> Vec3:
     return history.change * -first - history.earlier_change * second
 
 

@@ -1,15 +1,15 @@
 """One island's problem: things that move, in whitened coordinates, and the rows that constrain them."""
 
 from torsor.compiler.notation import NONE, Buffer, Masked, Record, Shared, Unmasked, inline, procedure
-from torsor.constraints.row import Block, History, Row
+from torsor.constraints.row import Block, Row, SweepHistory
 from torsor.spatial.vectors import ZERO, Mat3, Vec3
 
 
 class Triple(Masked):
     """Three whitened coordinates. A free body has two triples, for turning and for sliding; a robot, as it needs."""
 
-    velocity: Vec3  # at the end of the step, under the present impulses
-    history: Unmasked[History]  # of that
+    velocity: Vec3  # what the sweeps move: at the end of the step, but while they solve an impact or the push-out
+    history: Unmasked[SweepHistory]  # of that
     start: Unmasked[Vec3]  # at the start of the step; impacts change it, as if they had happened then
     free: Unmasked[Vec3]  # at its end, without the rows
 
@@ -61,7 +61,7 @@ class Island(Record):
     rows: Buffer[Row]
     blocks: Buffer[Block]
 
-    polish: bool  # whether the step before took Newton's method; afterwards, whether this one did
+    polish: bool  # whether Newton's method settled the step before, so that this one aims lower: see `POLISH`
     pause: int  # steps until Newton's method is tried again
 
     is_small: bool  # whether it has few rows, and can afford more care with each
@@ -70,6 +70,7 @@ class Island(Record):
     end_share: float  # positions advance by this share of the end velocity, and the rest of the start's
     has_impacts: bool
     is_pushed_out: bool
+    is_settled_by_newton: bool
 
     # Of the present run of sweeps
     has_alike_points: bool

@@ -48,7 +48,7 @@ def push_out(island: Island) -> None:
             row.impulse, row.friction = ZERO, 0
             if row.kind == DRY_FRICTION:
                 row.lowest = row.highest = 0
-        relax(island, PUSH_OUT_TOLERANCE * most, PUSH_OUT_SWEEPS, PUSH_OUT_SWEEPS, False)
+        relax(island, PUSH_OUT_TOLERANCE * most, PUSH_OUT_SWEEPS, PUSH_OUT_SWEEPS, exactly=False)
         for triple in island.triples:
             triple.push = triple.velocity
         restore_iterate(island)

@@ -46,42 +46,46 @@ def _slides(island: Island) -> bool:
 
 
 @inline
+def _try_newton(island: Island, tolerance: float, row_count: float, is_unsettled: bool) -> None:
+    """Unless a heap's matrix is dense. If that leaves an unsettled island so, it is not tried again for a while."""
+    work = arrange(island)
+    if not island.is_in_heap or work <= tolerances.MOST_FILL * row_count or len(island.movers) == 1:
+        newton(island, tolerance)
+        island.is_settled_by_newton = is_unsettled and island.residual <= tolerance
+    if is_unsettled and not island.is_settled_by_newton:
+        island.pause = tolerances.PAUSE
+
+
+@inline
 def _find_impulses(island: Island, row_count: float, has_robot: bool) -> None:
-    """A few sweeps settle most steps, and Newton's method the stiff ones. Long runs of sweeps take the rest.
-
-    Newton's method is slow where friction slides, and there sweeps need not reach the full tolerance, since what is
-    sliding cannot creep. It is also left out where a heap's matrix is dense, and for a while after it has failed.
-
-    The step after a hard landing starts from the impulses that stopped it, which would throw the bodies back up. In a
-    small island they are trimmed. A heap keeps them, as it would take many steps to find its load again.
-    """
-    tolerance, roughly = tolerances.TOLERANCE * island.scale, tolerances.SLIDING_TOLERANCE * island.scale
+    """A few sweeps settle most steps, and Newton's method the stiff ones. Long runs of sweeps take the rest."""
+    tolerance, rough_tolerance = tolerances.TOLERANCE * island.scale, tolerances.SLIDING_TOLERANCE * island.scale
     island.is_small = is_small = row_count * tolerances.LONG_SWEEPS <= tolerances.CAUTIOUS_UPDATES
-    swept, least = False, float(tolerances.LEAST_ROBOT_SWEEPS if is_small & has_robot else tolerances.LEAST_SWEEPS)
-    island.residual = relax(island, tolerance, least, tolerances.MOST_SWEEPS, True)
-    if is_small and island.residual > roughly and trim(island):
-        island.residual = relax(island, tolerance, least, tolerances.MOST_SWEEPS, True)
-    unsettled, polish = island.residual > tolerance, island.polish
-    island.polish, island.pause = False, max(island.pause - 1, 0)
-    if unsettled and _slides(island):
-        island.residual, swept = (
-            relax(island, tolerance, least, tolerances.LONG_SWEEPS, True, tolerances.STALLED * island.scale),
-            True,
-        )
-        if island.residual <= roughly:
+    island.is_settled_by_newton, island.pause = False, max(island.pause - 1, 0)
+    least = float(tolerances.LEAST_ROBOT_SWEEPS if is_small & has_robot else tolerances.LEAST_SWEEPS)
+    island.residual = relax(island, tolerance, least, tolerances.MOST_SWEEPS, exactly=True)
+
+    # The step after a hard landing starts from the impulses that stopped it, which would throw the bodies back up. A
+    # heap keeps them all the same, as it would take many steps to find its load again.
+    if is_small and island.residual > rough_tolerance and trim(island):
+        island.residual = relax(island, tolerance, least, tolerances.MOST_SWEEPS, exactly=True)
+    is_unsettled, had_long_run = island.residual > tolerance, False
+
+    # Newton's method is slow where friction slides. There a rough result will do, since what is sliding cannot creep.
+    if is_unsettled and _slides(island):
+        stalled, had_long_run = tolerances.STALLED * island.scale, True
+        island.residual = relax(island, tolerance, least, tolerances.LONG_SWEEPS, exactly=True, enough=stalled)
+        if island.residual <= rough_tolerance:
             return
-    if polish and not unsettled:
+
+    if island.polish and not is_unsettled:
         tolerance *= tolerances.POLISH
     if island.residual > tolerance and island.pause == 0:
-        work = arrange(island)
-        if not island.is_in_heap or work <= tolerances.MOST_FILL * row_count or len(island.movers) == 1:
-            newton(island, tolerance)
-            island.polish = unsettled and island.residual <= tolerance
-        if unsettled and not island.polish:
-            island.pause = tolerances.PAUSE
-    if unsettled and not swept and island.residual > tolerance:
-        island.residual = relax(island, tolerance, tolerances.LONG_SWEEPS, tolerances.LONG_SWEEPS, True)
-    if is_small and island.residual > roughly:
+        _try_newton(island, tolerance, row_count, is_unsettled)
+
+    if is_unsettled and not had_long_run and island.residual > tolerance:
+        island.residual = relax(island, tolerance, tolerances.LONG_SWEEPS, tolerances.LONG_SWEEPS, exactly=True)
+    if is_small and island.residual > rough_tolerance:
         relax_cautiously(island, tolerance, tolerances.CAUTIOUS_UPDATES / row_count)
 
 

@@ -96,7 +96,8 @@ def relax(
     """Sweep until the residual is within the tolerance, and give it.
 
     After `least` sweeps, and once the residual is small `enough`, it goes on only while the rate so far would get there
-    within `most`. A last sweep that falls short is not preceded by an extrapolation.
+    within `most`. A last sweep that falls short is not preceded by an extrapolation. `exactly` gives a robot's
+    contacts the `exact_update`.
     """
     for row in island.rows:
         row.before_sweep, row.is_idle = row.impulse, row.impulse.x == 0
@@ -166,7 +167,7 @@ def relax_cautiously(island: Island, tolerance: float, sweeps: float) -> None:
     save_iterate(island)
     for row in island.rows:
         row.normal_step = _cautious_step(row)
-    relax(island, tolerance / CAUTION, sweeps, sweeps, False)
+    relax(island, tolerance / CAUTION, sweeps, sweeps, exactly=False)
     largest = 0.0
     for row in island.rows:
         row.normal_step = step_sizes(row.K)[0]

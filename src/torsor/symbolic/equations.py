@@ -9,7 +9,7 @@ import sympy
 from torsor.core.errors import ModelError, TorsorError, unknown_name
 from torsor.dynamics.centroidal import kinetic_energy, potential_energy
 from torsor.model import Model
-from torsor.symbolic.expressions import Writer
+from torsor.symbolic.expressions import SeriesWriter
 from torsor.symbolic.routes import ROUTES
 from torsor.symbolic.series import MOST_TERMS, Algebra, too_large
 from torsor.symbolic.trees import declare_coordinates, in_series
@@ -91,7 +91,7 @@ def _derive(model: Model, method: str, q_symbols: sympy.Matrix, v_symbols: sympy
     entries = list(map(algebra.series, [T, U, *V, *G, *upper.values()]))
     if sum(len(entry.terms) for entry in entries) > MOST_TERMS:
         raise too_large()
-    written = map(Writer(algebra).expression, entries)
+    written = map(SeriesWriter(algebra).expression, entries)
     energies = [next(written), next(written)]
     columns = [sympy.Matrix(n, 1, [next(written) for _ in range(n)]) for _ in (V, G)]
     triangle = dict(zip(upper, written, strict=True))

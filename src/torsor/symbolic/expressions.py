@@ -39,7 +39,7 @@ def _term(factor: Number, rest: sympy.Expr) -> sympy.Expr:
     return sympy.sympify(factor) * rest
 
 
-class Writer:
+class SeriesWriter:
     """Writes the series of one algebra as SymPy expressions."""
 
     def __init__(self, algebra: Algebra) -> None:

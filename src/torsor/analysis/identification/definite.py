@@ -22,7 +22,7 @@ MOST_STEPS = 100
 MOST_ROUNDS = 100
 
 
-class Pull(NamedTuple):
+class Penalty(NamedTuple):
     """The penalty tr(S⁻¹ J) - μ log det J of each matrix, which is least at J = μ S. μ has shape (count, 1, 1)."""
 
     S: Array
@@ -40,7 +40,7 @@ class Group:
     def entries(self, J: Array) -> Array:
         return np.asarray(np.einsum("eij,cij->ce", self.reading, J).ravel())
 
-    def next_pull(self, pull: Pull, J: Array) -> Pull:
+    def next_pull(self, pull: Penalty, J: Array) -> Penalty:
         raise NotImplementedError
 
 
@@ -50,15 +50,15 @@ class Trusted(Group):
     It is the same in any frame and units, and grows only as a logarithm, so data that contradict J₀ overrule it.
     """
 
-    def next_pull(self, pull: Pull, J: Array) -> Pull:
-        return Pull((J + self.prior) / 2, pull.mu)
+    def next_pull(self, pull: Penalty, J: Array) -> Penalty:
+        return Penalty((J + self.prior) / 2, pull.mu)
 
 
 class Guessed(Group):
     """Numbers, as 1x1 matrices, that may be anything up to S at little cost. μ falls until P is least at J₀."""
 
-    def next_pull(self, pull: Pull, J: Array) -> Pull:
-        return Pull(self.start, np.maximum(pull.mu / 2, self.prior / self.start))
+    def next_pull(self, pull: Penalty, J: Array) -> Penalty:
+        return Penalty(self.start, np.maximum(pull.mu / 2, self.prior / self.start))
 
 
 def fit_definite(A: Array, b: Array, groups: Sequence[Group]) -> list[Array]:
@@ -89,7 +89,7 @@ class _State:
     def __init__(self, groups: Sequence[Group]) -> None:
         self.groups = groups
         self.factors: list[Array] = [np.asarray(np.linalg.cholesky(group.start)) for group in groups]
-        self.pulls = [Pull(group.start, np.ones((len(group.start), 1, 1))) for group in groups]
+        self.pulls = [Penalty(group.start, np.ones((len(group.start), 1, 1))) for group in groups]
 
     def matrices(self) -> list[Array]:
         return [L @ L.mT for L in self.factors]

@@ -13,7 +13,7 @@ from torsor.analysis.identification.base import BaseParameters, generic_states, 
 from torsor.analysis.identification.evidence import Evidence
 from torsor.analysis.identification.physical import physical_values
 from torsor.analysis.identification.unknowns import Unknowns
-from torsor.analysis.rates import Motion, Rates, sampled_motion
+from torsor.analysis.rates import LoggedMotion, Rates, sampled_motion
 from torsor.analysis.screening import RowNames, Signal
 from torsor.analysis.smoothing import WIDEST_RANGE, Indices
 from torsor.core.arrays import Array, as_item
@@ -100,12 +100,12 @@ def identify(
     return fit_motion(unknowns, sampled_motion(model, time, q, v, a, noise, keep_rows, RowNames()), tau, keep_rows)
 
 
-def fit_motion(unknowns: Unknowns, motion: Motion, tau: ArrayLike, keep_rows: bool) -> Identification:
+def fit_motion(unknowns: Unknowns, motion: LoggedMotion, tau: ArrayLike, keep_rows: bool) -> Identification:
     with one_blas_thread():  # as a decorator, it would be blamed for the warnings
         return _fit(unknowns, motion, tau, keep_rows)
 
 
-def _fit(unknowns: Unknowns, motion: Motion, tau: ArrayLike, keep_rows: bool) -> Identification:
+def _fit(unknowns: Unknowns, motion: LoggedMotion, tau: ArrayLike, keep_rows: bool) -> Identification:
     model = unknowns.model
     whole = _checked_log(model, motion, tau)
     unexplained = whole.tau - inverse_dynamics(model, whole.q, whole.v, whole.a) - joint_friction(model, whole.v)
@@ -142,7 +142,7 @@ def _fit(unknowns: Unknowns, motion: Motion, tau: ArrayLike, keep_rows: bool) ->
     return fit
 
 
-def _without_wrong_torques(model: Model, motion: Motion, tau: Array, unexplained: Array) -> Indices:
+def _without_wrong_torques(model: Model, motion: LoggedMotion, tau: Array, unexplained: Array) -> Indices:
     """The believed rows, less those in which a torque has an outlier that the motion does not explain."""
     rows, wrong = motion.believed, []
     for k, label in enumerate(model._labels("v") if len(rows) >= FEWEST_SCREENED else []):
@@ -154,7 +154,7 @@ def _without_wrong_torques(model: Model, motion: Motion, tau: Array, unexplained
     return np.delete(rows, np.concatenate(wrong)) if wrong else rows
 
 
-def _checked_log(model: Model, motion: Motion, tau: ArrayLike) -> _Log:
+def _checked_log(model: Model, motion: LoggedMotion, tau: ArrayLike) -> _Log:
     torques = as_item("tau", tau, (len(motion.time), model.nv))
     log = _Log(motion.q, motion.v, motion.a, torques)
     if np.ptp(motion.q, axis=0).max() < STILL:

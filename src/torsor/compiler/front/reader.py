@@ -17,7 +17,7 @@ from torsor.compiler.front.values import Form, assemble, form_of, kinds_of, numb
 from torsor.compiler.ir.builder import Builder
 from torsor.compiler.ir.layout import Address
 from torsor.compiler.ir.lowering import lower
-from torsor.compiler.ir.operations import Call, NotationError, Parameter, Procedure, Result
+from torsor.compiler.ir.operations import Call, NotationError, Parameter, Procedure, Returned
 from torsor.compiler.ir.records import NUMBERS, SHARED, field_from
 
 _RETURNED = "the result"
@@ -122,7 +122,7 @@ class _Frame(Expressions):
         procedure, form = self._reader.procedure(function, forms)
         call = graph.effect(Call(procedure), *refs)
         results = [
-            number_at(graph, kind, graph.append((Result(k, kind), call))) for k, kind in enumerate(kinds_of(form))
+            number_at(graph, kind, graph.append((Returned(k, kind), call))) for k, kind in enumerate(kinds_of(form))
         ]
         return assemble(form, results)
 

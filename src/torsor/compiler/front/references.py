@@ -10,8 +10,8 @@ from torsor.compiler.graph import Condition, Expr, Ref
 from torsor.compiler.ir.builder import Builder, Integer
 from torsor.compiler.ir.layout import HEADER, Address, Storage, Stored, header_tag
 from torsor.compiler.ir.operations import (
-    Element,
     IsPresent,
+    ItemAddress,
     Kind,
     Load,
     MarkPresent,
@@ -143,7 +143,8 @@ class SequenceReference(Reference):
         return Integer(self._graph, self._load_header("size"))
 
     def _element(self, index: Any) -> Ref:
-        return self._graph.intern((Element(self._stored.item), self._load_header("data"), self._graph.integer(index)))
+        first = self._load_header("data")
+        return self._graph.intern((ItemAddress(self._stored.item), first, self._graph.integer(index)))
 
     def _checked_element(self, index: Any) -> Ref:
         self._graph.check(lambda: (index >= 0) & (index < self.length()), "an index is out of range")

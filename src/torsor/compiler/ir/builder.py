@@ -8,7 +8,7 @@ from typing import Any
 
 from torsor.compiler.elementary import sine_and_cosine
 from torsor.compiler.graph import Condition, Expr, Graph, Node, Ref, branching_error
-from torsor.compiler.ir.operations import TRUE, Check, Member, Statements, Whole, is_constant
+from torsor.compiler.ir.operations import TRUE, Guard, Member, Statements, Whole, is_constant
 from torsor.compiler.program import TRIGONOMETRIC
 
 
@@ -79,7 +79,7 @@ class Builder(Graph):
     def check(self, condition: Callable[[], Any], fault: str) -> None:
         """In a checked build, test a condition whenever the program gets here."""
         if self.checked and (holds := condition()) is not True:
-            self.intern((Check(f"{fault} at {self.place}"), self.truth(holds)))
+            self.intern((Guard(f"{fault} at {self.place}"), self.truth(holds)))
 
 
 def _whole(name: str, real: Callable[[Any, Any], Any] | None = None, *, reflected: bool = False) -> Any:

@@ -13,10 +13,10 @@ from torsor.compiler.ir.operations import (
     Assign,
     Call,
     CallKernel,
-    Element,
     Exit,
     If,
     IsPresent,
+    ItemAddress,
     Load,
     Member,
     NotationError,
@@ -24,7 +24,7 @@ from torsor.compiler.ir.operations import (
     Procedure,
     Read,
     Resize,
-    Result,
+    Returned,
     Scope,
     Statements,
     Store,
@@ -84,7 +84,7 @@ class Divergence:
                 return variable in self.varying_variables
             case CallKernel():
                 return True
-            case Result(position):
+            case Returned(position):
                 callee = self.procedure.nodes[node[1] >> 1][0].procedure
                 return callee.lane_by_lane or callee.results[position] >> 1 in self._of_callee(callee).varying
         return any(ref >> 1 in self.varying for ref in operands_of(node))
@@ -102,7 +102,7 @@ class Divergence:
             return ""
         node = self.procedure.nodes[index]
         match node[0]:
-            case Element():
+            case ItemAddress():
                 return "the index can differ between lanes"
             case Resize():
                 return "the length can differ between lanes"

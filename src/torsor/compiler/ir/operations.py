@@ -53,7 +53,7 @@ class Member:
 
 
 @dataclass(frozen=True, slots=True)
-class Element:
+class ItemAddress:
     """The address of an item, from that of the first and an index."""
 
     item: Stored
@@ -108,7 +108,7 @@ class Resize:
 
 
 @dataclass(frozen=True, slots=True)
-class Check:
+class Guard:
     """Stop the whole run with this message unless the operand holds."""
 
     message: str
@@ -176,7 +176,7 @@ class Call:
 
 
 @dataclass(frozen=True, slots=True)
-class Result:
+class Returned:
     """One of the values that a `Call`, its operand, gave."""
 
     index: int
@@ -188,7 +188,7 @@ class CallKernel:
     """Of the kernel at the address that the first operand holds, on the others. It computes every lane."""
 
 
-EFFECTS = (Store, Prefetch, MarkPresent, Resize, Check, If, Scope, Loop, Exit, Call, CallKernel)
+EFFECTS = (Store, Prefetch, MarkPresent, Resize, Guard, If, Scope, Loop, Exit, Call, CallKernel)
 
 
 def is_constant(node: Node) -> bool:
@@ -201,9 +201,9 @@ def kind_of(node: Node) -> Kind:
     match operation:
         case str():
             return _KINDS.get(operation, float)
-        case Parameter(kind=kind) | Result(kind=kind) | Read(Variable(kind=kind)) | Load(Slot(Stored(kind=kind))):
+        case Parameter(kind=kind) | Returned(kind=kind) | Read(Variable(kind=kind)) | Load(Slot(Stored(kind=kind))):
             return kind
-        case Member() | Element():
+        case Member() | ItemAddress():
             return Address
         case IsPresent():
             return bool

@@ -151,7 +151,7 @@ class OneWorld:
                 return self.is_present(slot, self.value(operands[0]))
             case ir.Store(slot):
                 self.store(slot, self.value(operands[0]), operands[1])
-            case ir.Element(item):
+            case ir.ItemAddress(item):
                 size, (first, position) = dtype_of(item, self.form).itemsize, map(self.value, operands)
                 return self.write(f"getelementptr [{size} x i8], ptr {first}, i64 {position}")
             case ir.Assign(variable):
@@ -172,7 +172,7 @@ class OneWorld:
                 return f"%p{position}"
             case ir.Call(procedure):
                 self._results[index] = self.call(procedure, operands)
-            case ir.Result(position):
+            case ir.Returned(position):
                 return self._results[operands[0] >> 1][position]
             case ir.CallKernel():
                 return self.call_kernel(operands)
@@ -184,7 +184,7 @@ class OneWorld:
                 header, length = map(self.value, operands)
                 failed = resize(self.scalars, header, length, item, self.form, poison)
                 self.stop_if(failed, self.linker.fault(None))
-            case ir.Check(message):
+            case ir.Guard(message):
                 self.stop_if(self.anywhere(operands[0] ^ 1), self.linker.fault(message))
             case _:
                 raise NotImplementedError(f"no LLVM rule for the operation {operation!r}")

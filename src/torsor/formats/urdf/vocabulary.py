@@ -7,7 +7,7 @@ from torsor.formats.source import Part, quote
 from torsor.formats.xml import Element
 
 
-class Known(NamedTuple):
+class Allowed(NamedTuple):
     """What a tag may hold. The `unused` names belong to URDF or to well-known tools, and are no part of a model."""
 
     attributes: tuple[str, ...] = ()
@@ -20,39 +20,39 @@ _FOR_OTHER_TOOLS = ("transmission", "gazebo", "ros2_control", "sensor", "mujoco"
 _SHAPE = ("origin", "geometry", "material")
 
 TAGS = {
-    "robot": Known(("name", "version"), ("link", "joint", "material"), _FOR_OTHER_TOOLS),
-    "link": Known(
+    "robot": Allowed(("name", "version"), ("link", "joint", "material"), _FOR_OTHER_TOOLS),
+    "link": Allowed(
         ("name",),
         ("inertial", "visual", "collision"),
         ("type", "concave", "contact", "self_collision", "self_collision_checking", "collision_checking"),
     ),
-    "inertial": Known(children=("origin", "mass", "inertia")),
-    "mass": Known(("value",)),
-    "inertia": Known(("ixy", "ixz", "iyz", "ixx", "iyy", "izz")),
-    "origin": Known(("xyz", "rpy", "quat_xyzw")),
-    "visual": Known(children=_SHAPE, unused=("name",)),
-    "collision": Known(children=_SHAPE, unused=("name", "concave", "verbose")),
-    "geometry": Known(children=GEOMETRIES, unused=("name",)),
-    "box": Known(("size",)),
-    "sphere": Known(("radius",)),
-    "cylinder": Known(("radius", "length")),
-    "capsule": Known(("radius", "length")),
-    "plane": Known(("normal",)),
-    "mesh": Known(("filename", "scale")),
-    "material": Known(("name",), ("color",), ("texture", "specular")),
-    "color": Known(("rgba",)),
-    "joint": Known(
+    "inertial": Allowed(children=("origin", "mass", "inertia")),
+    "mass": Allowed(("value",)),
+    "inertia": Allowed(("ixy", "ixz", "iyz", "ixx", "iyy", "izz")),
+    "origin": Allowed(("xyz", "rpy", "quat_xyzw")),
+    "visual": Allowed(children=_SHAPE, unused=("name",)),
+    "collision": Allowed(children=_SHAPE, unused=("name", "concave", "verbose")),
+    "geometry": Allowed(children=GEOMETRIES, unused=("name",)),
+    "box": Allowed(("size",)),
+    "sphere": Allowed(("radius",)),
+    "cylinder": Allowed(("radius", "length")),
+    "capsule": Allowed(("radius", "length")),
+    "plane": Allowed(("normal",)),
+    "mesh": Allowed(("filename", "scale")),
+    "material": Allowed(("name",), ("color",), ("texture", "specular")),
+    "color": Allowed(("rgba",)),
+    "joint": Allowed(
         ("name", "type"),
         ("origin", "parent", "child", "axis", "limit", "dynamics", "mimic", "rotor"),
         ("calibration", "safety_controller", "dont_collapse"),
     ),
-    "parent": Known(("link",)),
-    "child": Known(("link",)),
-    "axis": Known(("xyz",)),
-    "limit": Known(("lower", "upper", "effort", "velocity"), unused=("acceleration", "deceleration", "jerk")),
-    "dynamics": Known(("damping", "friction", "armature"), unused=("D", "K", "mu_coulomb", "mu_viscous")),  # Franka's
-    "mimic": Known(("joint", "multiplier", "offset")),
-    "rotor": Known(("inertia", "gear_ratio", "mass")),
+    "parent": Allowed(("link",)),
+    "child": Allowed(("link",)),
+    "axis": Allowed(("xyz",)),
+    "limit": Allowed(("lower", "upper", "effort", "velocity"), unused=("acceleration", "deceleration", "jerk")),
+    "dynamics": Allowed(("damping", "friction", "armature"), unused=("D", "K", "mu_coulomb", "mu_viscous")),  # Franka's
+    "mimic": Allowed(("joint", "multiplier", "offset")),
+    "rotor": Allowed(("inertia", "gear_ratio", "mass")),
 }
 
 
@@ -85,7 +85,7 @@ def doubt_unknown(element: Element) -> None:
             child.doubt(f"<{child.tag}> in <{element.tag}> is unknown and is passed over; {advice}")
 
 
-def _is_for_another_tool(name: str, known: Known) -> bool:
+def _is_for_another_tool(name: str, known: Allowed) -> bool:
     """A prefix, as in drake:acceleration, says whose a name is."""
     return ":" in name or name in known.unused
 

@@ -23,7 +23,7 @@ from torsor.simulation.scene.shapes import DIMENSION_FIELDS, SHAPE_FIELDS, shape
 from torsor.simulation.scene.solids import Solids
 from torsor.simulation.scene.surfaces import MATERIAL_FIELDS, SURFACE_FIELDS
 from torsor.simulation.scene.values import ZERO_VECTOR, Reader, vector_in
-from torsor.simulation.setup import BodySetup, Part, Resistance, Surface
+from torsor.simulation.setup import BodyPart, BodySetup, Resistance, Surface
 from torsor.spatial.orientations import rpy_of
 from torsor.spatial.rotations import Quaternion
 from torsor.spatial.vectors import Vec3
@@ -101,11 +101,11 @@ def body_setup(body: Mapping[str, Any], surface: Surface, solids: Solids, label:
     )
 
 
-def _parts(body: Mapping[str, Any], surface: Surface) -> tuple[Part, ...]:
+def _parts(body: Mapping[str, Any], surface: Surface) -> tuple[BodyPart, ...]:
     if "part" not in body:
         if "mass" in body and "inertia" in body and not any(key in body for key in SHAPE_FIELDS):
             return ()
-        return (Part(shape_of(body, color=body.get("color")), surface),)
+        return (BodyPart(shape_of(body, color=body.get("color")), surface),)
     for key in ("shape", *DIMENSION_FIELDS):
         if key in body:
             raise TorsorError(f"it has both {key} and parts; move its own shape into another [[body.part]]")
@@ -116,7 +116,7 @@ def _parts(body: Mapping[str, Any], surface: Surface) -> tuple[Part, ...]:
     return tuple(parts)
 
 
-def _part(part: Mapping[str, Any], surface: Surface, color: values.Numbers | None) -> Part:
+def _part(part: Mapping[str, Any], surface: Surface, color: values.Numbers | None) -> BodyPart:
     refuse_both(part, "mass", "density")
     refuse_both(part, "orientation", "rpy")
     rpy = part.get("rpy", (0.0, 0.0, 0.0))
@@ -124,10 +124,10 @@ def _part(part: Mapping[str, Any], surface: Surface, color: values.Numbers | Non
         *vector, w = part["orientation"]
         rpy = rpy_of(Quaternion(Vec3(*vector), w).matrix())
     shape = shape_of(part, xyz=part.get("position", (0.0, 0.0, 0.0)), rpy=rpy, color=part.get("color", color))
-    return Part(shape, surface._replace(**{key: part[key] for key in MATERIAL_FIELDS if key in part}))
+    return BodyPart(shape, surface._replace(**{key: part[key] for key in MATERIAL_FIELDS if key in part}))
 
 
-def _is_fixed(body: Mapping[str, Any], parts: tuple[Part, ...]) -> bool:
+def _is_fixed(body: Mapping[str, Any], parts: tuple[BodyPart, ...]) -> bool:
     plane = any(isinstance(part.shape, Plane) for part in parts)
     if plane and not body.get("fixed", "mass" not in body and "density" not in body):
         given = next(key for key in ("fixed", "mass", "density") if key in body)

@@ -10,7 +10,7 @@ from torsor.core.arrays import Array
 from torsor.core.errors import TorsorError, warn
 from torsor.model.inertias import inertia_fault, tensor
 from torsor.simulation.scene import values
-from torsor.simulation.scene.solids import Solid, joined
+from torsor.simulation.scene.solids import UniformSolid, joined
 
 DEFAULT_DENSITY = 1000.0  # kg/m³, water's
 
@@ -19,7 +19,7 @@ _TOO_SMALL = "its mass or inertia is too small to compute with; check the units,
 _SAME_MASS = 1e-6  # how far, relatively, the sum of the parts may be from the mass typed for the whole
 
 
-def mass_properties(body: Mapping[str, Any], solids: Sequence[Solid], label: str) -> tuple[float, Array, Array]:
+def mass_properties(body: Mapping[str, Any], solids: Sequence[UniformSolid], label: str) -> tuple[float, Array, Array]:
     """`solids` are those of the body's parts, or of its one shape. `label` names it in a warning."""
     if solids:
         masses = _masses(body, [solid.volume for solid in solids])

@@ -19,7 +19,7 @@ from torsor.spatial.vectors import Vec3
 from torsor.spatial.views.distributions import mesh_mass_properties
 
 
-class Solid(NamedTuple):
+class UniformSolid(NamedTuple):
     volume: float
     com: Array
     gyration: Array  # the inertia about the centre of mass, for each kilogram
@@ -31,16 +31,16 @@ class Solids:
     def __init__(self) -> None:
         self._mesh = functools.cache(_mesh)
 
-    def of(self, shape: Shape) -> Solid:
+    def of(self, shape: Shape) -> UniformSolid:
         """In the frame that the shape is placed in."""
         solid = self._mesh(Mesh(shape.file, shape.scale)) if isinstance(shape, Mesh) else _primitive(shape)
         if not any(shape.xyz) and not any(shape.rpy):
             return solid
         R = np.array(rpy_matrix(*shape.rpy).rows, dtype=np.float64)
-        return Solid(solid.volume, R @ solid.com + shape.xyz, R @ solid.gyration @ R.T)
+        return UniformSolid(solid.volume, R @ solid.com + shape.xyz, R @ solid.gyration @ R.T)
 
 
-def joined(solids: Sequence[Solid], masses: Sequence[float]) -> tuple[Array, Array]:
+def joined(solids: Sequence[UniformSolid], masses: Sequence[float]) -> tuple[Array, Array]:
     """The centre of mass, and the inertia about it. Where solids overlap, each counts in full."""
     if len(solids) == 1 and solids[0].com is ZERO_VECTOR:
         return ZERO_VECTOR, solids[0].gyration * masses[0]
@@ -51,7 +51,7 @@ def joined(solids: Sequence[Solid], masses: Sequence[float]) -> tuple[Array, Arr
     return com, (inertia + inertia.T) / 2
 
 
-def _primitive(shape: Shape) -> Solid:
+def _primitive(shape: Shape) -> UniformSolid:
     if isinstance(shape, Box):
         return _centred(math.prod(shape.size), *box_moments(1.0, Vec3(*shape.size)))
     if isinstance(shape, Sphere):
@@ -66,14 +66,14 @@ def _primitive(shape: Shape) -> Solid:
     return _centred(math.pi * r * r * (h + caps), across, across, (1 - share) * r * r / 2 + share * ball)
 
 
-def _centred(volume: float, xx: float, yy: float, zz: float) -> Solid:
-    return Solid(volume, ZERO_VECTOR, np.array((xx, 0.0, 0.0, 0.0, yy, 0.0, 0.0, 0.0, zz)).reshape(3, 3))
+def _centred(volume: float, xx: float, yy: float, zz: float) -> UniformSolid:
+    return UniformSolid(volume, ZERO_VECTOR, np.array((xx, 0.0, 0.0, 0.0, yy, 0.0, 0.0, 0.0, zz)).reshape(3, 3))
 
 
-def _mesh(mesh: Mesh) -> Solid:
+def _mesh(mesh: Mesh) -> UniformSolid:
     surface = read_mesh(mesh)
     try:
         volume, com, inertia = mesh_mass_properties(*surface)
     except TorsorError:  # it encloses no solid
         volume, com, inertia = mesh_mass_properties(*convex_hull(mesh))
-    return Solid(float(volume), com, inertia / volume)
+    return UniformSolid(float(volume), com, inertia / volume)

@@ -161,7 +161,7 @@ def _take_results(world: World, root: int) -> None:
     for index in members_of(world, root):
         actor = world.actors[index]
         actor.end_share, actor.is_supported = island.end_share, is_loaded
-        actor.next_polish, actor.next_pause = island.polish, island.pause
+        actor.next_polish, actor.next_pause = island.is_settled_by_newton, island.pause
         if index < len(world.bodies):
             _take_free_body(island, island.movers[actor.mover], world.bodies[index])
         else:

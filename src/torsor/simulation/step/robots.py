@@ -30,7 +30,7 @@ def make_assumptions(world: World) -> None:
     """That each joint changes its velocity as in the step before, and that it reaches no limit which is far."""
     for k, dof in joint_dofs(world, 0, len(world.dofs)):
         dof.saturation = saturation_at(_torque_at_end(world, k, dof.v + dof.change), dof.effort)
-        world.is_watched[k] = False
+        world.needs_limit_rows[k] = False
         for slot in (3 * k, 3 * k + 1, 3 * k + 2):
             world.next_joint_impulses[slot] = world.joint_impulses[slot]
 
@@ -97,8 +97,8 @@ def revise_assumptions(world: World, attempts_left: int) -> bool:
         if abs(moved) > margin:
             place, q = world.dof_places[k], world.q[world.dof_places[k].q_index]
             overrun = was_overrun(q - place.lower, -moved, margin) | was_overrun(place.upper - q, moved, margin)
-            if overrun and not world.is_watched[k]:
-                world.is_watched[k] = was_wrong = True
+            if overrun and not world.needs_limit_rows[k]:
+                world.needs_limit_rows[k] = was_wrong = True
     return was_wrong
 
 

@@ -45,7 +45,7 @@ def add_joint_rows(world: World, actor: int, robot: Robot) -> None:
     for k, dof in joint_dofs(world, robot.first_dof, robot.end_dof):
         place = world.dof_places[k]
         q, margin = world.q[place.q_index], limit_margin(dof.v, world.free_v[k], dt)
-        margin = math.inf if world.is_watched[k] else margin
+        margin = math.inf if world.needs_limit_rows[k] else margin
         for which, gap in ((LOWER_LIMIT, q - place.lower), (UPPER_LIMIT, place.upper - q)):
             if gap < margin:
                 describe_limit(_add_joint_row(world, actor, LIMIT, k, which), gap, impulses[3 * k + which])

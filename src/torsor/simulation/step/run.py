@@ -22,7 +22,7 @@ class Stream(Record):
     row_stride: int
 
 
-class Tape(Record):
+class Recorder(Record):
     """What `simulate` records of its one world, until Python takes it.
 
     A row holds the free bodies' energy, the residual, how many contacts it adds to `touches`, the contact forces, each
@@ -47,10 +47,10 @@ class Plan(Record):
     force_sums: Stream
     force_count: int
     force_slots: Span[int]  # for each collider, which of the contact forces it adds to, or NONE
-    tape: Tape
+    tape: Recorder
 
 
-class Batch(Record):
+class Run(Record):
     worlds: Span[World]  # each has a world in every lane
     plan: Shared[Plan]
 
@@ -168,7 +168,7 @@ def _record(plan: Plan, world: World) -> None:
 
 
 @procedure
-def run(batch: Batch) -> None:
+def run(batch: Run) -> None:
     """Take the plan's steps. A world that has diverged stays as it was, and goes on writing its rows."""
     plan = batch.plan
     for world in batch.worlds:
@@ -188,7 +188,7 @@ def run(batch: Batch) -> None:
 
 
 @procedure
-def hold(batch: Batch) -> None:
+def hold(batch: Run) -> None:
     """Take the plan's steps under one row of controls, add up their contact forces, and write one row at the end."""
     plan = batch.plan
     for world in batch.worlds:
@@ -204,7 +204,7 @@ def hold(batch: Batch) -> None:
 
 
 @procedure
-def observe(batch: Batch) -> None:
+def observe(batch: Run) -> None:
     """Write each world's first row as it is now."""
     for world in batch.worlds:
         if world.index != NONE:
@@ -212,7 +212,7 @@ def observe(batch: Batch) -> None:
 
 
 @procedure
-def record(batch: Batch) -> None:
+def record(batch: Run) -> None:
     """Add a row to the tape now."""
     _record(batch.plan, batch.worlds[0])
 

@@ -129,10 +129,12 @@ class Ancestry(Record):
 
 
 class Actor(Record):
-    polish: bool  # state, like the next three
+    # State. The first two are those of its last `Island`, and snapshots store them by these names
+    polish: bool
     pause: int
     asleep: bool
     still: float  # for how long it has hardly moved
+
     mass: float
     next_polish: bool
     next_pause: int
@@ -253,7 +255,7 @@ class World(Record):
     next_tau: Span[float]
     displacement: Span[float]
     next_joint_impulses: Span[float]
-    is_watched: Span[bool]  # for each dof, whether it has been found to reach a limit that seemed far
+    needs_limit_rows: Span[bool]  # for each dof, whether it has been found to reach a limit that seemed far
     solved: Unmasked[Span[SolvedMotion]]
     by_coordinate: Unmasked[Span[Vec3]]  # three for each triple: work space for a Jacobian's columns
     neighbours: Neighbours

@@ -15,7 +15,7 @@ from torsor.compiler.threads import get_threads, map_tasks
 from torsor.compiler.unit import Entry
 from torsor.core.arrays import Array
 from torsor.core.errors import TorsorError
-from torsor.simulation.step.run import STEP, Batch, hold, run
+from torsor.simulation.step.run import STEP, Run, hold, run
 from torsor.simulation.step.world import World
 from torsor.simulation.worlds.body_table import CONSTANT_FIELDS, MASS_FIELDS, MOTION_FIELDS, place_floating
 from torsor.simulation.worlds.properties import WorldProperties
@@ -52,7 +52,7 @@ class WorldBatch:
 
         parts = [slice(group.start // lanes, math.ceil(group.stop / lanes)) for group in groups or [slice(0, count)]]
         self._parts = [worlds.part(blocks) for blocks in parts]  # which keep their work space alive
-        self.plans = [Memory(Batch, form) for _ in parts]
+        self.plans = [Memory(Run, form) for _ in parts]
         for plan, part in zip(self.plans, self._parts, strict=True):
             self._give_work_space(part)
             plan.attach("worlds", part.records)
@@ -80,7 +80,7 @@ class WorldBatch:
 
     def _give_work_space(self, worlds: Memory) -> None:
         stage, sizes = self.stage, self.stage.sizes
-        like_v = ("free_v", "next_v", "next_change", "next_tau", "displacement", "is_watched")
+        like_v = ("free_v", "next_v", "next_change", "next_tau", "displacement", "needs_limit_rows")
         lengths = dict.fromkeys(like_v, sizes["dof"]) | {"next_q": sizes["q"], "next_joint_impulses": 3 * sizes["dof"]}
         lengths |= {"columns": sizes["column"], "whitened": sizes["triple"], "couplings": sizes["coupling"]}
         lengths |= {"by_coordinate": 3 * sizes["triple"], "solved": sizes["carrier"]}

@@ -28,7 +28,7 @@ _MOST_LISTED_PAIRS = 8192
 _MOST_ACTORS_THAT_MEET = 32
 
 
-class Held(NamedTuple):
+class Carried(NamedTuple):
     """A shape, in a frame that is at `position` and `rotation` on its carrier."""
 
     name: str  # BODY or ROBOT/LINK
@@ -49,7 +49,7 @@ class Colliders(NamedTuple):
     They are in the order of a `Space`. `listed` has the place of each in the scene's own order, which users see.
     """
 
-    held: list[Held]
+    held: list[Carried]
     geometry: Geometry
     listed: Records
     first_moving: int
@@ -70,7 +70,7 @@ def colliders_of(setup: Setup) -> Colliders:
     return arranged(held, setup)
 
 
-def arranged(held: list[Held], setup: Setup) -> Colliders:
+def arranged(held: list[Carried], setup: Setup) -> Colliders:
     """Of some of a scene's shapes."""
     order = np.argsort([2 if each.actor != NONE else not isinstance(each.shape, Plane) for each in held], kind="stable")
     held = [held[index] for index in order]
@@ -82,12 +82,12 @@ def arranged(held: list[Held], setup: Setup) -> Colliders:
     return Colliders(held, geometry, order, sum(each.actor == NONE for each in held), excluded.reshape(-1, 2))
 
 
-def held_shapes(setup: Setup) -> list[Held]:
+def held_shapes(setup: Setup) -> list[Carried]:
     shapes, free = [], 0
     rotations = quaternion_to_matrix(np.reshape([body.orientation for body in setup.bodies], (-1, 4)))
     for owner, (body, rotation) in enumerate(zip(setup.bodies, rotations, strict=True)):
         index, place = (NONE, (body.position, rotation)) if body.fixed else (free, (-body.com, np.eye(3)))
-        shapes += [Held(body.name, *part, owner, index, index, _NO_PARENT, False, *place) for part in body.parts]
+        shapes += [Carried(body.name, *part, owner, index, index, _NO_PARENT, False, *place) for part in body.parts]
         free += not body.fixed
     first_carriers = itertools.accumulate(
         (len(stepped_tree(robot.model).bodies) for robot in setup.robots), initial=free
@@ -97,7 +97,7 @@ def held_shapes(setup: Setup) -> list[Held]:
     return shapes
 
 
-def _robot_shapes(robot: RobotSetup, owner: int, actor: int, first_carrier: int) -> list[Held]:
+def _robot_shapes(robot: RobotSetup, owner: int, actor: int, first_carrier: int) -> list[Carried]:
     model, tree, shapes = robot.model, stepped_tree(robot.model), []
     shaped = {tree.frames[link].body for link in model.frame_names if model.link(link).shapes}
     for link, (body, X) in tree.frames.items():
@@ -114,13 +114,13 @@ def _robot_shapes(robot: RobotSetup, owner: int, actor: int, first_carrier: int)
                 warn(f"{name} moves, so its plane is left out of collision")
             else:
                 shapes.append(
-                    Held(name, shape, robot.surfaces[link], owner, *holder, robot.self_collision, position, rotation)
+                    Carried(name, shape, robot.surfaces[link], owner, *holder, robot.self_collision, position, rotation)
                 )
     return shapes
 
 
-def able_to_touch(shapes: list[Held]) -> list[Held]:
-    def kind(held: Held) -> tuple[tuple[int, int], bool]:
+def able_to_touch(shapes: list[Carried]) -> list[Carried]:
+    def kind(held: Carried) -> tuple[tuple[int, int], bool]:
         return held.surface.bits, held.actor != NONE
 
     members = {(held.owner, kind(held)) for held in shapes}
@@ -133,7 +133,7 @@ def able_to_touch(shapes: list[Held]) -> list[Held]:
     ]
 
 
-def _placed_geometry(shapes: list[Held]) -> Geometry:
+def _placed_geometry(shapes: list[Carried]) -> Geometry:
     geometry = geometry_of([held.shape for held in shapes], [held.name for held in shapes])
     frames = np.array([held.rotation for held in shapes])
     rotations = frames @ rpy_to_matrix([held.shape.rpy for held in shapes])

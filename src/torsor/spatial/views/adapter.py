@@ -16,14 +16,14 @@ Out = Array | None
 Outs = tuple[Array, ...] | None
 
 
-class Reader(NamedTuple):
+class Argument(NamedTuple):
     """The shape of one item of an argument, and how its name and flat entries become the value that a body takes."""
 
     shape: Shape
     read: Callable[[str, Any], Any] = lambda name, entries: entries
 
 
-def evaluate(body: Callable[..., Any], results: Ports, out: Out | Outs, /, **arguments: tuple[Values, Reader]) -> Any:
+def evaluate(body: Callable[..., Any], results: Ports, out: Out | Outs, /, **arguments: tuple[Values, Argument]) -> Any:
     """`body` on every row of the broadcast arguments. It takes them in order, and returns `results` as iterables."""
     readers = {name: reader for name, (_, reader) in arguments.items()}
     values = [value for value, _ in arguments.values()]

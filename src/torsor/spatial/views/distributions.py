@@ -11,7 +11,7 @@ from torsor.spatial.guards import require_positive_definite, special_case
 from torsor.spatial.inertias import Inertia, point_mass_tensor
 from torsor.spatial.solids import second_moments, tetrahedron
 from torsor.spatial.vectors import Mat3, Vec3
-from torsor.spatial.views.adapter import Out, Outs, Reader, Values, evaluate
+from torsor.spatial.views.adapter import Argument, Out, Outs, Values, evaluate
 from torsor.spatial.views.bodies import MASS_PROPERTIES
 from torsor.spatial.views.readers import MASS, MATRIX, NUMBER, VECTOR
 from torsor.spatial.views.surfaces import closed_faces
@@ -55,7 +55,7 @@ def mesh_mass_properties(vertices: Values, faces: Values, density: Values = 1, *
         corners = corners - apex[..., None, None, :]
         size = 0 if corners.dtype == object else np.abs(corners).max(axis=(-3, -2, -1))
         moments = _moments_by_face(corners).sum(axis=-2)
-    about_apex = {"the integral over vertices": (moments, Reader((10,))), "vertices": (apex, VECTOR)}
+    about_apex = {"the integral over vertices": (moments, Argument((10,))), "vertices": (apex, VECTOR)}
     return evaluate(_solid, MASS_PROPERTIES, out, **about_apex, size=(size, NUMBER), density=(density, MASS))
 
 

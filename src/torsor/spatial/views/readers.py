@@ -9,7 +9,7 @@ from torsor.spatial.inertias import Inertia, Matrix6
 from torsor.spatial.plucker import Force, Motion, Transform
 from torsor.spatial.rotations import Quaternion
 from torsor.spatial.vectors import AXES, ZERO_MATRIX, Mat3, Vec3
-from torsor.spatial.views.adapter import Reader, Values
+from torsor.spatial.views.adapter import Argument, Values
 
 Entries = Sequence[Scalar]
 
@@ -59,24 +59,24 @@ def _inertia(name: str, entries: Entries) -> Inertia:
     return I
 
 
-NUMBER = Reader(())
-MASS = Reader((), _mass)
-VECTOR = Reader((3,), lambda name, entries: Vec3(*entries))
-MATRIX = Reader((3, 3), lambda name, entries: Mat3(_rows(entries, 3)))
-TENSOR = Reader((3, 3), lambda name, entries: Mat3(_symmetric(name, entries, 3)).mirrored())
-ROTATION = Reader((3, 3), _rotation)
-QUATERNION = Reader((4,), lambda name, entries: Quaternion.checked(entries, name))
-MOTION = Reader((6,), lambda name, entries: Motion.of(entries))
-FORCE = Reader((6,), lambda name, entries: Force.of(entries))
-TRANSFORM = Reader((6, 6), _transform)
-HOMOGENEOUS = Reader((4, 4), _homogeneous)
-INERTIA = Reader((6, 6), _inertia)
-PARAMETERS = Reader((10,), lambda name, entries: Inertia.from_parameters(entries))
-PSEUDO_INERTIA = Reader((4, 4), lambda name, entries: _symmetric(name, entries, 4))
-_DIRECTION = Reader((3,), lambda name, entries: unit_vector(Vec3(*entries), name))
+NUMBER = Argument(())
+MASS = Argument((), _mass)
+VECTOR = Argument((3,), lambda name, entries: Vec3(*entries))
+MATRIX = Argument((3, 3), lambda name, entries: Mat3(_rows(entries, 3)))
+TENSOR = Argument((3, 3), lambda name, entries: Mat3(_symmetric(name, entries, 3)).mirrored())
+ROTATION = Argument((3, 3), _rotation)
+QUATERNION = Argument((4,), lambda name, entries: Quaternion.checked(entries, name))
+MOTION = Argument((6,), lambda name, entries: Motion.of(entries))
+FORCE = Argument((6,), lambda name, entries: Force.of(entries))
+TRANSFORM = Argument((6, 6), _transform)
+HOMOGENEOUS = Argument((4, 4), _homogeneous)
+INERTIA = Argument((6, 6), _inertia)
+PARAMETERS = Argument((10,), lambda name, entries: Inertia.from_parameters(entries))
+PSEUDO_INERTIA = Argument((4, 4), lambda name, entries: _symmetric(name, entries, 4))
+_DIRECTION = Argument((3,), lambda name, entries: unit_vector(Vec3(*entries), name))
 
 
-def direction(axis: Values) -> tuple[Values, Reader]:
+def direction(axis: Values) -> tuple[Values, Argument]:
     """An argument that is "x", "y", "z" or any vector but zero."""
     if not isinstance(axis, str):
         return axis, _DIRECTION
@@ -85,6 +85,6 @@ def direction(axis: Values) -> tuple[Values, Reader]:
     return _NAMED_AXES[axis], VECTOR
 
 
-def point_or_origin(x: Values) -> tuple[Values, Reader]:
+def point_or_origin(x: Values) -> tuple[Values, Argument]:
     """An argument that is a point, or a plain 0 for the origin."""
     return (0, 0, 0) if isinstance(x, int | float) and x == 0 else x, VECTOR

@@ -7,7 +7,7 @@ from torsor.compiler.scalar import Scalar
 from torsor.core.errors import TorsorError, listing, unknown_name
 from torsor.spatial.joints import Floating
 from torsor.spatial.layouts import MUJOCO, PINOCCHIO, Entries, Layout
-from torsor.spatial.views.adapter import Out, Outs, Reader, Values, evaluate
+from torsor.spatial.views.adapter import Argument, Out, Outs, Values, evaluate
 
 Names = Iterable[str] | None
 State = dict[str, Entries]  # q, and any of v, a and tau
@@ -131,7 +131,7 @@ def _convert(
                 converted[name][target.of(name)] = entries
         return tuple(converted.values()) if len(converted) > 1 else converted["q"]
 
-    return evaluate(convert, results, out, **{name: (value, Reader(inputs[name])) for name, value in given.items()})
+    return evaluate(convert, results, out, **{name: (value, Argument(inputs[name])) for name, value in given.items()})
 
 
 def _theirs(layout: Layout, state: State) -> State:
