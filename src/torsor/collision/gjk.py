@@ -39,15 +39,22 @@ def probe(query: Query, normal: Vec3) -> None:
 
 @inline
 def recall_simplex(query: Query) -> None:
-    """Of two hulls: go on from the differences that their last search ended with, which are mostly the right ones."""
+    """Of two hulls: go on from the differences that their last search ended with, which are mostly the right ones.
+
+    One at the origin is left out: it need not be on the surface as a probe's is, and would give no direction to go in.
+    """
     if query.a.simplex.x != NONE:
         query.differences.clear()
         for vertex_a, vertex_b in zip(query.a.simplex, query.b.simplex, strict=True):
             if vertex_a != NONE:
-                difference = query.differences.push()
-                difference.vertex_a, difference.vertex_b = int(vertex_a), int(vertex_b)
-                difference.on_a = on_a = placed(query.a, query.hulls.vertices[int(vertex_a)].position)
-                difference.position = on_a - placed(query.b, query.hulls.vertices[int(vertex_b)].position)
+                on_a = placed(query.a, query.hulls.vertices[int(vertex_a)].position)
+                position = on_a - placed(query.b, query.hulls.vertices[int(vertex_b)].position)
+                if position.norm() > precision(query):
+                    difference = query.differences.push()
+                    difference.vertex_a, difference.vertex_b = int(vertex_a), int(vertex_b)
+                    difference.on_a, difference.position = on_a, position
+        if len(query.differences) == 0:
+            probe(query, query.normal)
 
 
 @inline
