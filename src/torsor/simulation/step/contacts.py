@@ -8,7 +8,7 @@ from torsor.collision.planes import ball_on_plane
 from torsor.collision.primitives import axis
 from torsor.collision.space import PLANE, SPHERE, ManifoldPoint, Pair, Solid
 from torsor.compiler.notation import NONE, inline, lane_by_lane, procedure
-from torsor.compiler.scalar import Scalar, where
+from torsor.compiler.scalar import Scalar, Truth, where
 from torsor.constraints.contact import SLOP
 from torsor.simulation.step.free_bodies import cayley
 from torsor.simulation.step.world import Carrier, ContactPoint, World
@@ -136,10 +136,15 @@ def _add_points(world: World, pair: Pair, inner_ball: int) -> None:
             contact.gap -= _separation_speed(point, first, second, time) * time
 
 
+def _is_ball_on_plane(world: World, pair: Pair) -> Truth:
+    """A foot on the floor, which is too common to go the long way round, and needs no search."""
+    return (world.space.colliders[pair.a].solid.kind == SPHERE) & (world.space.colliders[pair.b].solid.kind == PLANE)
+
+
 @inline
 def _add_contacts(world: World, pair: Pair) -> None:
     a, b, before = world.space.colliders[pair.a].solid, world.space.colliders[pair.b].solid, len(world.found)
-    if a.kind == SPHERE and b.kind == PLANE:  # a foot on the floor, which is too common to go the long way round
+    if _is_ball_on_plane(world, pair):
         centre, normal = world.neighbours.placements[pair.a - world.space.first_moving].position, axis(b)
         position, gap, _ = ball_on_plane(ZERO, a.radius, normal, normal.dot(b.position - centre), 0)
         _add_contact(world, pair, centre + position, normal, gap, 0, centre)
@@ -187,10 +192,11 @@ def _touch_pairs(world: World) -> None:
     last_pairs, old, last_pair, at = world.last_pairs, world.contacts, 0, 0
     world.found.clear()
     for index, pair in enumerate(world.neighbours.pairs):
-        while last_pair < len(last_pairs) and _comes_before(last_pairs[last_pair], pair):
-            last_pair += 1
-        if last_pair < len(last_pairs) and not _comes_before(pair, last_pairs[last_pair]):
-            world.neighbours.pairs[index] = last_pairs[last_pair]
+        if not _is_ball_on_plane(world, pair):
+            while last_pair < len(last_pairs) and _comes_before(last_pairs[last_pair], pair):
+                last_pair += 1
+            if last_pair < len(last_pairs) and not _comes_before(pair, last_pairs[last_pair]):
+                world.neighbours.pairs[index] = last_pairs[last_pair]
         first = len(world.found)
         is_dormant = world.settings.sleep and _is_dormant(world, pair.a) and _is_dormant(world, pair.b)
         if not is_dormant:

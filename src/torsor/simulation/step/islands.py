@@ -1,7 +1,8 @@
 """Groups of actors that touch. Each is copied into one small problem, which stays in the CPU's cache, and solved."""
 
 import math
-from collections.abc import Iterator
+import operator
+from collections.abc import Callable, Iterator
 
 from torsor.compiler.notation import END, NONE, inline, lane_by_lane, lowest, procedure
 from torsor.compiler.scalar import clip
@@ -15,6 +16,7 @@ from torsor.spatial.plucker import NO_MOTION, Motion
 from torsor.spatial.vectors import ZERO, Mat3, Vec3
 
 _FASTEST_PUSH = 5.0  # rad/s or m/s of a joint in push-out: near a singularity it would otherwise be bent without limit
+_IMPACT_GAIN, _IMPACT_SHIFT, _PUSH = map(operator.attrgetter, ("impact_gain", "impact_shift", "push"))
 
 
 @inline
@@ -30,7 +32,7 @@ def _join_actors(world: World) -> None:
     """By union and find. Then each island's actors and contacts are chained, in rising order, from its first actor."""
     actors, attachments = world.actors, world.attachments
     last_a, last_b, first = NONE, NONE, NONE
-    for contact in world.found:
+    for contact in world.found[: len(world.found) if len(actors) > 1 else 0]:
         if contact.a != last_a or contact.b != last_b:  # once for each pair
             last_a, last_b, a, b = contact.a, contact.b, attachments[contact.a].actor, attachments[contact.b].actor
             if b != NONE and a != b:
@@ -115,31 +117,36 @@ def _take_free_body(island: Island, mover: Mover, body: FreeBody) -> None:
         body.shift = Motion(mover.angular @ turned, slid * mover.linear)
 
 
+def _from_rows(triple: Triple) -> Vec3:
+    return triple.velocity - triple.free
+
+
+@inline
+def _by_dof(world: World, mover: Mover, robot: Robot, vector: Callable[[Triple], Vec3]) -> Iterator[tuple[int, float]]:
+    """One of the vectors of a robot's triples, in its own coordinates."""
+    for k, triple in enumerate(world.island.triples[mover.first_triple : mover.end_triple]):
+        unwhiten(world, robot.first_triple + k, vector(triple))
+    for k in range(robot.first_dof, robot.end_dof):
+        yield k, world.unwhitened[coordinate_of(world, k)]
+
+
 @inline
 def _take_robot(world: World, mover: Mover, robot: Robot) -> None:
-    """Three vectors go back to the robot's own coordinates together: what the rows add to v, what impacts add, and the
-    push. Impacts also shift it, which takes a second pass.
-    """
+    """Impacts count as having happened at the start of the step, and their shift makes up for that."""
     island, dt = world.island, world.settings.dt
-    for k, triple in enumerate(island.triples[mover.first_triple : mover.end_triple]):
-        unwhiten(
-            world,
-            robot.first_triple + k,
-            Mat3((triple.velocity - triple.free, triple.impact_gain, _push_of(island, triple))),
-        )
-    for k in range(robot.first_dof, robot.end_dof):
-        from_rows, from_impacts, push = world.by_coordinate[coordinate_of(world, k)]
-        start = world.dofs[k].v + from_impacts
-        world.next_v[k] = end = world.free_v[k] + from_impacts + from_rows
-        world.next_change[k] = end - start
-        world.displacement[k] = (start + (end - start) * island.end_share) * dt + clip(
-            push, -_FASTEST_PUSH * dt, _FASTEST_PUSH * dt
-        )
+    for k, from_rows in _by_dof(world, mover, robot, _from_rows):
+        start, end = world.dofs[k].v, world.free_v[k] + from_rows
+        world.next_v[k], world.next_change[k] = end, end - start
+        world.displacement[k] = (start + (end - start) * island.end_share) * dt
     if island.has_impacts:
-        for k, triple in enumerate(island.triples[mover.first_triple : mover.end_triple]):
-            unwhiten(world, robot.first_triple + k, Mat3((triple.impact_shift, ZERO, ZERO)))
-        for k in range(robot.first_dof, robot.end_dof):
-            world.displacement[k] += world.by_coordinate[coordinate_of(world, k)].x
+        for k, gain in _by_dof(world, mover, robot, _IMPACT_GAIN):
+            world.next_v[k] += gain
+            world.displacement[k] += gain * dt
+        for k, shift in _by_dof(world, mover, robot, _IMPACT_SHIFT):
+            world.displacement[k] += shift
+    if island.is_pushed_out:
+        for k, push in _by_dof(world, mover, robot, _PUSH):
+            world.displacement[k] += clip(push, -_FASTEST_PUSH * dt, _FASTEST_PUSH * dt)
 
 
 @inline

@@ -6,7 +6,7 @@ With M = Cᵀ C and C lower triangular in blocks, Y C = J gives Y from the last 
     Y_j = (J_j - Σ_k Y_k C_kj) C_jj⁻¹,       over the descendants k of j;
     Δv_j = C_jj⁻¹ (Δz_j - Σ_i C_ji Δv_i),    over its ancestors i.
 
-Both go through `world.by_coordinate`, which holds a column of J, or three vectors' entries, for each coordinate.
+For each coordinate, `world.by_coordinate` holds a column of J, and `world.unwhitened` an entry of Δv.
 """
 
 from collections.abc import Iterator
@@ -81,8 +81,9 @@ def add_whitened_blocks(world: World, one: Shared[int], other: Shared[int], renu
 
 
 @inline
-def unwhiten(world: World, triple: int, changes: Mat3) -> None:
-    """From three vectors' Δz in one triple, as rows, leave their Δv. Its ancestors must have been done."""
+def unwhiten(world: World, triple: int, change: Vec3) -> None:
+    """From Δz in one triple, leave its Δv. Its ancestors must have been done."""
+    entries = world.unwhitened
     for ancestor, C in _couplings_of(world, triple):
-        changes -= block_at(world, ancestor) @ C.T
-    set_block(world, triple, changes @ world.whitened[triple].inverse.T)
+        change -= C @ Vec3(entries[3 * ancestor], entries[3 * ancestor + 1], entries[3 * ancestor + 2])
+    entries[3 * triple], entries[3 * triple + 1], entries[3 * triple + 2] = world.whitened[triple].inverse @ change

@@ -258,6 +258,7 @@ class World(Record):
     needs_limit_rows: Span[bool]  # for each dof, whether it has been found to reach a limit that seemed far
     solved: Unmasked[Span[SolvedMotion]]
     by_coordinate: Unmasked[Span[Vec3]]  # three for each triple: work space for a Jacobian's columns
+    unwhitened: Unmasked[Span[float]]  # likewise, for a change of v
     neighbours: Neighbours
     found: Separate[Buffer[ContactPoint]]
     gathered: GatheredContact

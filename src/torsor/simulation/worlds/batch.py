@@ -83,7 +83,7 @@ class WorldBatch:
         like_v = ("free_v", "next_v", "next_change", "next_tau", "displacement", "needs_limit_rows")
         lengths = dict.fromkeys(like_v, sizes["dof"]) | {"next_q": sizes["q"], "next_joint_impulses": 3 * sizes["dof"]}
         lengths |= {"columns": sizes["column"], "whitened": sizes["triple"], "couplings": sizes["coupling"]}
-        lengths |= {"by_coordinate": 3 * sizes["triple"], "solved": sizes["carrier"]}
+        lengths |= dict.fromkeys(("by_coordinate", "unwhitened"), 3 * sizes["triple"]) | {"solved": sizes["carrier"]}
         lengths |= {"neighbours.placements": len(stage.colliders.held) - stage.colliders.first_moving}
         for name, length in lengths.items():
             worlds.new_spans(name, length, shared=True)
