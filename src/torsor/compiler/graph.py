@@ -52,10 +52,6 @@ class Graph:
             self.nodes.append(node)
         return ref
 
-    def forget(self) -> None:
-        """From here on, make anew even the nodes that there already are."""
-        self._refs.clear()
-
     def ref(self, value: Any) -> Ref:
         """The reference to a traced value or a number."""
         if type(value) is Expr:

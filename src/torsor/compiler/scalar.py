@@ -111,10 +111,6 @@ def any_of(conditions: Iterable[Truth]) -> Truth:
     return functools.reduce(operator.or_, conditions, False)
 
 
-def all_of(conditions: Iterable[Truth]) -> Truth:
-    return functools.reduce(operator.and_, conditions, True)
-
-
 def require(condition: Truth, message: str, error: ErrorType = TorsorError) -> None:
     """Raise `error(message)` where the condition fails. Compiled code tests it on every row; symbols pass it."""
     if type(condition) is Condition:

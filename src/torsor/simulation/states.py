@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from torsor.core.arrays import Array, in_row
 from torsor.core.errors import TorsorError
@@ -44,18 +43,6 @@ def state_sizes(setup: Setup) -> tuple[int, int]:
     free = sum(not body.fixed for body in setup.bodies)
     models = [robot.model for robot in setup.robots]
     return sum(model.nq for model in models) + 7 * free, sum(model.nv for model in models) + 6 * free
-
-
-def quaternion_indices(setup: Setup) -> NDArray[np.int64]:
-    """For each quaternion in q, a row of its four places."""
-    ends = []
-    for share in shares(setup):
-        if isinstance(share.setup, RobotSetup):
-            bodies = share.setup.model._numeric_tree.bodies
-            ends += [share.q.start + body.q_slice.stop for body in bodies if isinstance(body.mobility, Spherical)]
-        else:
-            ends.append(share.q.stop)
-    return np.array(ends, np.int64)[:, None] + np.arange(-4, 0)
 
 
 def initial_state(setup: Setup) -> tuple[Array, Array]:

@@ -18,8 +18,7 @@ from torsor.simulation.queries.caster import Caster
 from torsor.simulation.queries.start import without_start_overlaps
 from torsor.simulation.queries.surveyor import Surveyor
 from torsor.simulation.scene import Scene
-from torsor.simulation.states import quaternion_indices, state_sizes, with_unit_quaternions
-from torsor.spatial.rotations import QUATERNION_LENGTH_SQUARED
+from torsor.simulation.states import quaternion_places, state_sizes, with_unit_quaternions
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -52,7 +51,7 @@ class _Prepared:
     def __init__(self, scene: Scene) -> None:
         self._setup = scene._setup
         self._nq = state_sizes(self._setup)[0]
-        self._quaternions = quaternion_indices(self._setup)
+        self._quaternions = quaternion_places(self._setup)
         self.caster: Callable[[frozenset[str]], Caster]
         self.caster = functools.lru_cache(_KEPT_CASTERS)(functools.partial(Caster, self._setup))
 
@@ -63,15 +62,7 @@ class _Prepared:
     def positions(self, q: ArrayLike) -> Array:
         """With unit quaternions."""
         checked = as_finite("q", q, (self._nq,))
-        if not (self._quaternions.size and checked.size):
-            return checked
-        turns, (least, most) = checked[..., self._quaternions], QUATERNION_LENGTH_SQUARED
-        squares = np.einsum("...i,...i", turns, turns)
-        if not least < squares.min() <= squares.max() < most:
-            return with_unit_quaternions(self._setup, checked)  # which words the error
-        checked = checked.copy()
-        checked[..., self._quaternions] = turns / np.sqrt(squares)[..., None]
-        return checked
+        return with_unit_quaternions(self._setup, checked, self._quaternions) if self._quaternions.size else checked
 
 
 _prepared: weakref.WeakKeyDictionary[Scene, _Prepared] = weakref.WeakKeyDictionary()
