@@ -36,7 +36,7 @@ from torsor.dynamics.functions import (
     potential_energy,
 )
 from torsor.formats.urdf import load
-from torsor.model import Box, Capsule, Cylinder, Mesh, Model, ModelBuilder, Plane, Sphere
+from torsor.model import Box, Capsule, Cylinder, Ellipsoid, HeightField, Mesh, Model, ModelBuilder, Plane, Sphere
 
 if TYPE_CHECKING:
     from torsor import examples, laws, symbolic
@@ -151,7 +151,9 @@ __all__ = [
     "Contact",
     "Cylinder",
     "DivergenceError",
+    "Ellipsoid",
     "FileError",
+    "HeightField",
     "Identification",
     "Impact",
     "Mesh",

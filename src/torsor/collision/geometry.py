@@ -15,7 +15,7 @@ from torsor.compiler.memory import Memory, Records
 from torsor.core.arrays import Array
 from torsor.core.errors import ModelError, TorsorError
 from torsor.formats.meshes import convex_hull
-from torsor.model.shapes import Box, Capsule, Cylinder, Mesh, Plane, Shape, Sphere
+from torsor.model.shapes import Box, Capsule, Cylinder, Mesh, Plane, Shape, Sphere, unplaced
 
 Sizes = tuple[float, ...]  # kind, radius, the three of half, size and reach
 
@@ -73,7 +73,7 @@ def geometry_of(shapes: Sequence[Shape], labels: Sequence[str]) -> Geometry:
     sizes: list[Sizes] = []
     for index, (shape, label) in enumerate(zip(shapes, labels, strict=True)):
         if isinstance(shape, Mesh):
-            if (key := (shape.file, shape.scale)) not in hulls:
+            if (key := unplaced(shape)) not in hulls:
                 hulls[key] = starts, vertices, faces, (hull := _hull(shape, label))
                 starts, vertices = starts + len(hull.starts), vertices + len(hull.vertices)
                 faces += len(hull.faces)

@@ -14,8 +14,8 @@ from torsor.drawing.poses import composed
 from torsor.drawing.solids import creased, unit_solid
 from torsor.formats.hulls import Indices, Triangles
 from torsor.formats.meshes import Piece, read_colored_mesh
-from torsor.model import Box, Capsule, Cylinder, Mesh, Shape, Sphere
-from torsor.model.shapes import Triple
+from torsor.model import Box, Capsule, Cylinder, Ellipsoid, Mesh, Shape, Sphere
+from torsor.model.shapes import Triple, unplaced
 from torsor.spatial import quaternion_to_matrix, rpy_to_quaternion
 
 Color = tuple[float, float, float, float]
@@ -109,6 +109,8 @@ class Painter:
                 yield _Part(unit_solid("dark_octants"), (r, r, r), (red, green, blue, color[3]))
             case Sphere(radius=r):
                 yield _Part(unit_solid("sphere"), (r, r, r), color)
+            case Ellipsoid():
+                yield _Part(unit_solid("sphere"), shape.radii, color)
             case Cylinder(radius=r):
                 yield _Part(unit_solid("cylinder"), (r, r, shape.length), color)
             case Capsule(radius=r):
@@ -117,7 +119,7 @@ class Painter:
                 yield _Part(unit_solid("dome"), (r, r, r), color, (0, 0, -shape.length / 2, *_UPSIDE_DOWN))
             case Mesh():
                 x, y, z = np.abs(shape.scale).tolist()
-                pieces = self._pieces(Mesh(shape.file, tuple(np.sign(shape.scale))))
+                pieces = self._pieces(unplaced(shape, scale=tuple(np.sign(shape.scale).tolist()), collide=None))
                 # Exporters write white for a shape whose colours are in its mesh.
                 keeps_own = len(pieces) > 1 or shape.color is None or shape.color[:3] == _WHITE
                 for triangles, own in pieces:
@@ -129,7 +131,7 @@ class Painter:
         try:
             pieces = [(creased(triangles), color) for triangles, color in read_colored_mesh(mesh)]
         except FileError as error:
-            self.faults[str(error).replace(str(mesh.file), os.path.basename(mesh.file))] = None
+            self.faults[str(error).replace(str(mesh.file), os.path.basename(mesh.file or ""))] = None
             return []
         return [(triangles, color) for triangles, color in pieces if len(triangles[1])]
 

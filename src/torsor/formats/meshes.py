@@ -2,19 +2,21 @@
 
 import functools
 import os
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from torsor.compiler import cache
+from torsor.core.arrays import Array
 from torsor.core.errors import FileError, warn
 from torsor.core.files import path_text, read_bytes
 from torsor.formats.hulls import Triangles, deepest_hollow, hull_of
 from torsor.formats.mesh_files import READERS
 from torsor.formats.mesh_files.pieces import Piece as Piece
 from torsor.formats.mesh_files.pieces import placed
-from torsor.model.shapes import Mesh, Triple
+from torsor.model.shapes import Mesh, Triple, unplaced
 
 # Of the mesh's size. A shallower hollow is taken for the facets of a curved surface, and gives no warning.
 _DEEPEST_QUIET_HOLLOW = 0.01
@@ -25,11 +27,13 @@ _LARGEST = 1e50  # m. Beyond it, volumes and inertias overflow.
 
 def read_mesh(mesh: Mesh) -> Triangles:
     """The vertices (n, 3) and the faces (m, 3). Mirroring, by the file or the scale, keeps the faces outward."""
-    return _read(_checked_path(mesh), mesh.scale)
+    return _given(mesh) if mesh.file is None else _read(_checked_path(mesh), mesh.scale)
 
 
 def read_colored_mesh(mesh: Mesh) -> list[Piece]:
     """The same triangles by colour, which an OBJ file has in its MTL file and STL lacks. No texture is read."""
+    if mesh.file is None:
+        return [(_given(mesh), None)]
     by_color: dict[Triple | None, list[Triangles]] = {}
     for triangles, color in _checked_pieces(_checked_path(mesh), mesh.scale, colored=True):
         by_color.setdefault(color, []).append(triangles)
@@ -47,16 +51,37 @@ def convex_hull(mesh: Mesh, label: str | None = None) -> Triangles:
 
     A concave mesh warns the first time, naming `label` as its owner. A flat one gets a hair of thickness.
     """
+    hull = _hull(*identified(mesh))
+    if hull.warning and mesh.collide != "hull":
+        message, hull.warning = hull.warning, None
+        warn(f"{label}: {message}" if label else message)
+    return hull.triangles
+
+
+def identified(mesh: Mesh) -> tuple[Mesh, tuple[int, ...]]:
+    """A key for what is made of a mesh in this process, which changes when its file does."""
+    if mesh.file is None:
+        return unplaced(mesh, collide=None), ()
     path = _checked_path(mesh)
     try:
         status = os.stat(path)
     except OSError as error:
         raise FileError(f"cannot read {path}: {os.strerror(error.errno or 0)}") from None  # Windows has other words
-    hull = _hull(os.path.abspath(path), (status.st_ino, status.st_size, status.st_mtime_ns), mesh.scale)
-    if hull.warning:
-        message, hull.warning = hull.warning, None
-        warn(f"{label}: {message}" if label else message)
-    return hull.triangles
+    return unplaced(mesh, collide=None, file=os.path.abspath(path)), (status.st_ino, status.st_size, status.st_mtime_ns)
+
+
+def cached_arrays(what: str, mesh: Mesh, compute: Callable[[], Iterable[Any]]) -> list[Any]:
+    """What `compute` makes of a mesh, kept on disk under its contents."""
+    if mesh.file is None:
+        return cache.arrays((what, mesh._digest, mesh.scale), compute)
+    path = path_text(mesh.file)
+    if _ending(path) in _WITH_OTHER_FILES:
+        return list(compute())
+    return cache.arrays((what, _ending(path), read_bytes(path), mesh.scale), compute)
+
+
+def name_of(mesh: Mesh) -> str:
+    return f"the mesh of {len(mesh.vertices):,} vertices" if mesh.file is None else f"the mesh {mesh.file}"
 
 
 @dataclass
@@ -66,32 +91,41 @@ class _Hull:
 
 
 @functools.lru_cache(maxsize=_HULLS_KEPT)
-def _hull(path: str, _identity: tuple[int, ...], scale: Triple) -> _Hull:
-    inputs = ("hull", _ending(path), read_bytes(path), scale)
-    is_whole = _ending(path) not in _WITH_OTHER_FILES
-    measure = functools.partial(_measured_hull, path, scale)
-    vertices, faces, depth, size = cache.arrays(inputs, measure) if is_whole else measure()
+def _hull(mesh: Mesh, _identity: tuple[int, ...]) -> _Hull:
+    vertices, faces, depth, size = cached_arrays("hull", mesh, functools.partial(_measured_hull, mesh))
     for array in (hull := (vertices, faces)):
         array.flags.writeable = False
     warning = (
-        f"the mesh {path} is concave and collides as its convex hull, which fills hollows {depth:.2g} m deep; "
+        f"{name_of(mesh)} is concave and collides as its convex hull, which fills hollows {depth:.2g} m deep; "
         "to keep them, split it into convex parts"
     )
     return _Hull(hull, warning if depth > _DEEPEST_QUIET_HOLLOW * size else None)
 
 
-def _measured_hull(path: str, scale: Triple) -> tuple[Any, ...]:
+def _measured_hull(mesh: Mesh) -> tuple[Any, ...]:
     """Its vertices and faces, the depth of the deepest hollow that it fills, and its longest extent."""
-    surface = _read(path, scale)
-    size = np.ptp(surface[0], axis=0).max()
-    if size < 1 / _LARGEST:
-        raise FileError(f"the mesh {path} has no size: its vertices are all in one place; export it again")
+    surface = read_mesh(mesh)
+    size = checked_size(mesh, surface[0])
     hull = hull_of(surface[0])
     return *hull, deepest_hollow(surface, hull), size
 
 
+def checked_size(mesh: Mesh, vertices: Array) -> float:
+    """The longest extent."""
+    if (size := float(np.ptp(vertices, axis=0).max())) < 1 / _LARGEST:
+        raise FileError(f"{name_of(mesh)} has no size: its vertices are all in one place; export it again")
+    return size
+
+
+def _given(mesh: Mesh) -> Triangles:
+    if mesh.faces is not None:
+        return placed(mesh.vertices, mesh.faces, np.diag([*mesh.scale, 1.0]))
+    checked_size(mesh, points := mesh.vertices * mesh.scale)
+    return hull_of(points)
+
+
 def _checked_path(mesh: Mesh) -> str:
-    path = path_text(mesh.file)
+    path = path_text(mesh.file or "")
     if "://" in path or path.startswith("$("):
         raise FileError(
             f"the mesh {path} was not found, and nothing is fetched; give its path, or name the folder that holds "

@@ -2,6 +2,18 @@
 
 from torsor.model.builder import ModelBuilder
 from torsor.model.model import Model
-from torsor.model.shapes import Box, Capsule, Cylinder, Mesh, Plane, Shape, Sphere
+from torsor.model.shapes import Box, Capsule, Cylinder, Ellipsoid, HeightField, Mesh, Plane, Shape, Sphere
 
-__all__ = ["Box", "Capsule", "Cylinder", "Mesh", "Model", "ModelBuilder", "Plane", "Shape", "Sphere"]
+__all__ = [
+    "Box",
+    "Capsule",
+    "Cylinder",
+    "Ellipsoid",
+    "HeightField",
+    "Mesh",
+    "Model",
+    "ModelBuilder",
+    "Plane",
+    "Shape",
+    "Sphere",
+]

@@ -206,7 +206,7 @@ def _new_name(kind: str, name: str, taken: Mapping[str, object]) -> str:
 def _shapes(what: str, shapes: Iterable[Shape] | Shape) -> tuple[Shape, ...]:
     listed = tuple(shapes) if isinstance(shapes, Iterable) else (shapes,)
     if not all(isinstance(shape, Shape) for shape in listed):
-        raise ModelError(f"{what} must be a list of Sphere, Box, Capsule, Cylinder, Plane or Mesh, got {shapes!r}")
+        raise ModelError(f"{what} must be a list of Sphere, Box, Mesh or other shapes, got {shapes!r}")
     return listed
 
 

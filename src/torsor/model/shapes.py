@@ -1,14 +1,19 @@
 """The shapes of a link, for collision and for display. Each sits at `xyz` in its link, turned by `rpy`."""
 
+import copy
 import os
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, TypeVar
 
-from torsor.core.errors import ModelError
+from torsor.core.errors import ModelError, unknown_name
 from torsor.core.files import PathLike
+from torsor.model import grids
 from torsor.model.values import entries, is_several, real
 
 Triple = tuple[float, float, float]
+Surfaced = TypeVar("Surfaced", "Mesh", "HeightField")
+
+COLLIDE = ("hull", "triangles", "decompose")
 
 _ZEROS = (0.0, 0.0, 0.0)
 
@@ -20,9 +25,9 @@ class Shape:
     color: tuple[float, float, float, float] | None = None  # red, green, blue and opacity, from 0 to 1
 
     def __post_init__(self) -> None:
-        for field in ("xyz", "rpy"):
-            if getattr(self, field) is not _ZEROS:  # checking the defaults would slow a scene of many bodies
-                self._store(field, 3)
+        for name in ("xyz", "rpy"):
+            if getattr(self, name) is not _ZEROS:  # checking the defaults would slow a scene of many bodies
+                self._store(name, 3)
         if self.color is not None:
             self._store("color", 4)
 
@@ -80,18 +85,92 @@ class Plane(Shape):
 
 
 @dataclass(frozen=True)
-class Mesh(Shape):
-    """The triangles in `file`, which is read only when they are needed. A negative scale mirrors them."""
+class Ellipsoid(Shape):
+    """`radii` holds the half axes, along x, y and z."""
 
-    file: PathLike
-    scale: Triple = (1.0, 1.0, 1.0)
+    radii: Triple
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not isinstance(self.file, str | os.PathLike):
-            raise ModelError(f"file of a mesh must be a path, got {self.file!r}")
-        object.__setattr__(self, "file", os.fspath(self.file))
+        self._store("radii", 3, positive=True)
+
+
+def _store_source(shape: "Mesh | HeightField", kind: str, table: str) -> None:
+    """It has a file, or a table in place of one."""
+    if (shape.file is None) == (getattr(shape, table) is None):
+        raise ModelError(f"a {kind} needs either file or {table}{'' if shape.file is None else ', not both'}")
+    if shape.file is not None:
+        if not isinstance(shape.file, str | os.PathLike):
+            raise ModelError(f"file of a {kind} must be a path, got {shape.file!r}")
+        object.__setattr__(shape, "file", os.fspath(shape.file))
+
+
+@dataclass(frozen=True)
+class Mesh(Shape):
+    """The triangles in `file`, which is read only when they are needed, or the `faces` between `vertices`.
+
+    Vertices without faces stand for their convex hull. A negative scale mirrors. `collide` is one of `COLLIDE`, or
+    None to choose by the mesh, and by whether it moves.
+    """
+
+    file: PathLike | None = None
+    scale: Triple = (1.0, 1.0, 1.0)
+    _: KW_ONLY
+    vertices: Any = field(default=None, compare=False, repr=False)
+    faces: Any = field(default=None, compare=False, repr=False)
+    collide: str | None = None
+    _digest: str = field(default="", init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _store_source(self, "mesh", "vertices")
         if not is_several(self.scale):
             object.__setattr__(self, "scale", (self.scale,) * 3)
         if 0 in self._store("scale", 3):
             raise ModelError(f"scale of a mesh must not be zero, got {self.scale!r}")
+        if self.collide is not None and not (isinstance(self.collide, str) and self.collide in COLLIDE):
+            raise unknown_name("collide of a mesh", self.collide, COLLIDE)
+        if self.vertices is not None:
+            self._store_tables()
+        elif self.faces is not None:
+            raise ModelError("a mesh from a file has its own faces; remove faces, or give vertices in place of file")
+
+    def _store_tables(self) -> None:
+        vertices = grids.checked_vertices("vertices of a mesh", self.vertices)
+        faces = None if self.faces is None else grids.checked_faces("faces of a mesh", self.faces)
+        if faces is not None and not 0 <= faces.min() <= faces.max() < len(vertices):
+            wrong = faces.min() if faces.min() < 0 else faces.max()
+            raise ModelError(f"faces of a mesh must count its {len(vertices):,} vertices from 0, but one has {wrong}")
+        vars(self).update(vertices=vertices, faces=faces, _digest=grids.digest_of(vertices, faces))
+
+
+@dataclass(frozen=True)
+class HeightField(Shape):
+    """Everything below a surface over a rectangle of `size`, which is centred on the origin. It never moves.
+
+    `heights[i][j]` runs from corner to corner, with i along x and j along y. `file` holds them instead: a .npy file, or
+    an image, which is seen from above with black at 0 and white at 1. `scale` multiplies them.
+    """
+
+    size: tuple[float, float]
+    heights: Any = field(default=None, compare=False, repr=False)
+    _: KW_ONLY
+    file: PathLike | None = None
+    scale: float = 1.0
+    _digest: str = field(default="", init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _store_source(self, "heightfield", "heights")
+        self._store("size", 2, positive=True)
+        self._store("scale", positive=True)
+        if self.heights is not None:
+            heights = grids.checked_heights("heights of a heightfield", self.heights)
+            vars(self).update(heights=heights, _digest=grids.digest_of(heights))
+
+
+def unplaced(shape: Surfaced, **changes: Any) -> Surfaced:
+    """The same at the origin and without a colour, so that equal surfaces compare equal. `changes` are not checked."""
+    bare = copy.copy(shape)
+    vars(bare).update(xyz=_ZEROS, rpy=_ZEROS, color=None, **changes)
+    return bare

@@ -11,7 +11,8 @@ from torsor.core.arrays import Array
 from torsor.core.errors import TorsorError
 from torsor.formats.meshes import convex_hull, read_mesh
 from torsor.laws.formulas import box_moments, sphere_moment
-from torsor.model import Box, Capsule, Cylinder, Mesh, Shape, Sphere
+from torsor.model import Box, Capsule, Cylinder, Ellipsoid, Mesh, Shape, Sphere
+from torsor.model.shapes import unplaced
 from torsor.simulation.scene.values import ZERO_VECTOR
 from torsor.spatial.inertias import point_mass_tensor
 from torsor.spatial.rotations import rpy_matrix
@@ -33,7 +34,7 @@ class Solids:
 
     def of(self, shape: Shape) -> UniformSolid:
         """In the frame that the shape is placed in."""
-        solid = self._mesh(Mesh(shape.file, shape.scale)) if isinstance(shape, Mesh) else _primitive(shape)
+        solid = self._mesh(unplaced(shape)) if isinstance(shape, Mesh) else _primitive(shape)
         if not any(shape.xyz) and not any(shape.rpy):
             return solid
         R = np.array(rpy_matrix(*shape.rpy).rows, dtype=np.float64)
@@ -56,6 +57,9 @@ def _primitive(shape: Shape) -> UniformSolid:
         return _centred(math.prod(shape.size), *box_moments(1.0, Vec3(*shape.size)))
     if isinstance(shape, Sphere):
         return _centred(4 / 3 * math.pi * shape.radius**3, *[sphere_moment(1.0, shape.radius)] * 3)
+    if isinstance(shape, Ellipsoid):
+        a, b, c = shape.radii
+        return _centred(4 / 3 * math.pi * a * b * c, (b * b + c * c) / 5, (a * a + c * c) / 5, (a * a + b * b) / 5)
     assert isinstance(shape, Capsule | Cylinder)
     r, h = shape.radius, shape.length
     caps = 4 / 3 * r if isinstance(shape, Capsule) else 0.0  # the length of a cylinder of the half spheres' volume
