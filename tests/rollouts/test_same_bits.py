@@ -62,6 +62,14 @@ SCENES = {
         "dt": 0.01,
         "body": [GROUND, box(position=(1, 0, 0.1)), *solids(rng, folder, 2)],
     },
+    "a conveyor and a kinematic paddle": lambda rng, folder: {
+        "body": [
+            GROUND | {"surface_velocity": (0.5, 0.2, 0)},
+            box("paddle", (1, 0.1, 0.9), kinematic=True, position=(0, 0.2, 0.4), angular_velocity=(1, 0, 4)),
+            *solids(rng, folder, 3, restitution=0.3),
+        ],
+        "dt": 0.004,
+    },
     "a great mass on a small one": lambda rng, folder: {
         "body": [GROUND, box("light", position=(0, 0, 0.1), mass=0.01), box("heavy", position=(0, 0, 0.31), mass=100)]
     },

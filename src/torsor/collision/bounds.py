@@ -13,9 +13,10 @@ ONES = Vec3(1, 1, 1)
 
 def may_collide(a: Collider, b: Collider) -> Truth:
     """Each one's group must share a bit with the other's mask. Two shapes of one owner must also be `self_collides`,
-    and on carriers that are neither the same nor parent and child. It also takes NumPy's record arrays.
+    and on carriers that are neither the same nor parent and child. Two immovable shapes pass through each other. It
+    also takes NumPy's record arrays.
     """
-    admitted = ((a.group & b.mask) != 0) & ((b.group & a.mask) != 0)
+    admitted = ((a.group & b.mask) != 0) & ((b.group & a.mask) != 0) & ~(a.is_immovable & b.is_immovable)
     unrelated = (a.carrier != b.carrier) & (a.carrier != b.parent) & (b.carrier != a.parent)
     return admitted & ((a.owner != b.owner) | (a.self_collides & b.self_collides & unrelated))
 

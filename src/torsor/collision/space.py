@@ -31,6 +31,7 @@ class Collider(Record):
     carrier: int  # the rigid frame that moves it
     parent: int  # in a robot, the nearest carrier above that has shapes
     self_collides: bool
+    is_immovable: bool  # whether no contact could change its motion
     group: int
     mask: int
     first_partner: int  # in `Space.partners`

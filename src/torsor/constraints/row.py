@@ -73,6 +73,7 @@ class Row(Masked):
     # What describes it
     gap: Unmasked[float]  # at the start of the step
     slop: Unmasked[float]  # a smaller gap counts as touching
+    prescribed: Unmasked[Vec3]  # what the motion of a kinematic body or a conveyor adds to u; part of the bias
     restitution: Unmasked[float]
     warm_start: Unmasked[Vec3]  # λ of the step before
     weight: Unmasked[float]  # its stiffness in Newton's method, against a contact's
@@ -109,6 +110,7 @@ def begin_row(rows: Buffer[Row], blocks: Buffer[Block], kind: int, a: int, b: in
     row.kind, row.a, row.b, row.first_block, row.pair, row.is_articulated = kind, a, b, len(blocks), NONE, False
     row.lowest, row.highest, row.friction, row.restitution, row.weight = 0, math.inf, 0, 0, 1
     row.first_sibling, row.end_sibling, row.impacts, row.impact_impulse = len(rows) - 1, len(rows), 0, ZERO
+    row.prescribed = ZERO
     return row
 
 

@@ -52,9 +52,9 @@ class BodySetup(NamedTuple):
     name: str
     fixed: bool
     parts: tuple[BodyPart, ...]
-    mass: float  # positive, unless fixed
+    mass: float  # positive, unless fixed or kinematic
     com: Array  # in the body's frame
-    inertia: Array  # 3x3 about the centre of mass in the body's axes; positive definite, unless fixed
+    inertia: Array  # 3x3 about the centre of mass in the body's axes; positive definite, if it has a mass
     position: Array  # of the origin
     orientation: Array  # a unit quaternion
     velocity: Array  # of the origin, in world axes
@@ -62,6 +62,8 @@ class BodySetup(NamedTuple):
     force: Array  # constant, in world axes, at the centre of mass
     torque: Array
     resistance: Resistance
+    kinematic: bool = False  # it keeps its velocity whatever pushes it, and has no mass
+    surface_velocity: tuple[float, ...] = (0.0, 0.0, 0.0)  # of a conveyor's belt, in the body's axes
 
 
 class RobotSetup(NamedTuple):

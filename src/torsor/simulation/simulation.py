@@ -107,7 +107,7 @@ class Simulation:
         with self._lock:
             old_q, old_v = self._placed or self._world.observe()
             self._placed = old_q if q is None else q, old_v if v is None else v
-            self._world.place(*self._placed)
+            self._world.move(*self._placed, old_q, old_v)
 
     def set_force(self, name: str, force: ArrayLike, *, torque: ArrayLike = (0, 0, 0)) -> None:
         """Push a body at its centre of mass, or `ROBOT/LINK` at its origin, in world axes, until this is changed."""

@@ -39,6 +39,22 @@ def shares(setup: Setup) -> Iterator[Share]:
             q, v = q + 7, v + 6
 
 
+class Kinematic(NamedTuple):
+    """Where the kinematic bodies are: among the free bodies, and with a row for each, in q and in v."""
+
+    bodies: Indices
+    q: Indices
+    v: Indices
+
+
+def kinematic_places(setup: Setup) -> Kinematic | None:
+    """None if the scene has no kinematic body."""
+    free = [share for share in shares(setup) if isinstance(share.setup, BodySetup)]
+    bodies = [index for index, share in enumerate(free) if setup.bodies[share.owner].kinematic]
+    q, v = [np.r_[free[index].q] for index in bodies], [np.r_[free[index].v] for index in bodies]
+    return Kinematic(np.array(bodies), np.array(q), np.array(v)) if bodies else None
+
+
 def state_sizes(setup: Setup) -> tuple[int, int]:
     free = sum(not body.fixed for body in setup.bodies)
     models = [robot.model for robot in setup.robots]

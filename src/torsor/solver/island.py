@@ -111,7 +111,7 @@ def apply_impulse(island: Island, row: Row, impulse: Vec3) -> None:
 @inline
 def free_path(island: Island, row: Row) -> tuple[float, Vec3, Vec3]:
     """The gap and the relative velocity at the start of the step, and that velocity at its end without the rows."""
-    gap, start, free = row.gap, ZERO, ZERO
+    gap, start, free = row.gap, row.prescribed, row.prescribed
     for block in island.blocks[row.first_block : row.end_block]:
         triple = island.triples[block.triple]
         gap, start, free = (

@@ -30,7 +30,7 @@ def push_out(island: Island) -> None:
             triple.impact_shift + (triple.start + (triple.velocity - triple.start) * island.end_share) * island.dt
         )
     for row in island.rows:
-        gap, u = row.gap, 0.0
+        gap, u = row.gap + row.prescribed.x * island.dt, row.prescribed.x
         for block in island.blocks[row.first_block : row.end_block]:
             triple = island.triples[block.triple]
             gap, u = gap + (block.Y @ triple.displacement).x, u + (block.Y @ triple.velocity).x

@@ -29,7 +29,7 @@ def _warm_start(island: Island) -> None:
         bias, row.is_closing = (
             (0.0, False) if row.kind == DRY_FRICTION else gap_bias(row, gap, start.x, free.x, island.gravity, island.dt)
         )
-        row.bias, row.impulse, row.slip = Vec3(bias, 0, 0), row.warm_start, tangential_size(start)
+        row.bias, row.impulse, row.slip = Vec3(bias, 0, 0) + row.prescribed, row.warm_start, tangential_size(start)
         speed = max(-free.x - bias, _SLIDING_SHARE * free.norm())
         scale = max(scale, speed if row.kind == CONTACT else min(speed, _MOST_JOINT_SPEED))
         if row.warm_start.x != 0:

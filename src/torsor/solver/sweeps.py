@@ -144,7 +144,7 @@ def trim(island: Island) -> bool:
     """
     before, after = 0.0, 0.0
     for row in island.rows:
-        before += row.impulse.dot(free_path(island, row)[2] + row.bias)
+        before += row.impulse.dot(free_path(island, row)[2] - row.prescribed + row.bias)
         after += row.impulse.dot(velocity_of(island, row))
     if not (before + after > 0 and after > before):
         return False

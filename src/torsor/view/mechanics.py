@@ -44,7 +44,7 @@ class Mechanics:
         self._first_q, self._first_v = q, v  # of the free bodies
         for body in self._setup.bodies:
             self.owners.append(None if body.fixed else Owner(body, slice(q, q := q + 7), slice(v, v := v + 6)))
-        movable = [not body.fixed for body in self._setup.bodies]
+        movable = [not (body.fixed or body.kinematic) for body in self._setup.bodies]
         for owner, robot in zip(self._robots, self._setup.robots, strict=True):
             self.owners += [owner._replace(link=link) for link in robot.model.frame_names]
             movable += _movable_links(robot.model)

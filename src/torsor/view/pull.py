@@ -23,7 +23,7 @@ class Pull:
     def __init__(self, simulation: Simulation, mechanics: Mechanics, names: list[str], drag: Drag) -> None:
         owner = mechanics.owners[checked_index("body or link", drag.frame, len(names))]
         if owner is None or not mechanics.movable[drag.frame]:
-            raise TorsorError(f"{names[drag.frame]!r} is fixed, so it cannot be pulled")
+            raise TorsorError(f"{names[drag.frame]!r} is fixed or kinematic, so it cannot be pulled")
         self._simulation, self._owner, self._name, self.drag = simulation, owner, names[drag.frame], drag
         self._steps, self._steps_left = max(1, int(_HELD_SECONDS / simulation.scene.dt)), 0  # of holding a force
         self._frequency = min(_FREQUENCY, _LARGEST_PHASE / (self._steps * simulation.scene.dt))

@@ -211,7 +211,7 @@ class Worlds:
         """What is not given stays."""
         if q is not None or v is not None:
             q, v = self._q[worlds] if q is None else q, self._v[worlds] if v is None else v
-            self._batch.place(worlds, q, v)
+            self._batch.move(worlds, q, v, self._q[worlds], self._v[worlds])
             self._q[worlds], self._v[worlds] = q, v
 
     def _chosen(self, mask: ArrayLike | None) -> tuple[Flags, Indices]:

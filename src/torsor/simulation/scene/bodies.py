@@ -62,6 +62,8 @@ BODY_FIELDS: dict[str, Reader] = {
     **SHAPE_FIELDS,
     "part": _read_parts,
     "fixed": values.flag,
+    "kinematic": values.flag,
+    "surface_velocity": values.vector,
     "mass": _read_mass,
     "density": _read_mass,
     "com": values.vector,
@@ -83,7 +85,10 @@ def body_setup(body: Mapping[str, Any], surface: Surface, solids: Solids, label:
         if isinstance(part.shape, Mesh):
             convex_hull(part.shape, label)  # so that a file's faults are reported with its body
     fixed = _is_fixed(body, parts)
-    mass, com, inertia = _NO_MASS if fixed else mass_properties(body, [solids.of(p.shape) for p in parts], label)
+    kinematic = _is_kinematic(body, fixed)
+    mass, com, inertia = (
+        _NO_MASS if fixed or kinematic else mass_properties(body, [solids.of(p.shape) for p in parts], label)
+    )
     return BodySetup(
         name=body["name"],
         fixed=fixed,
@@ -98,12 +103,15 @@ def body_setup(body: Mapping[str, Any], surface: Surface, solids: Solids, label:
         force=vector_in(body, "force"),
         torque=vector_in(body, "torque"),
         resistance=_resistance(body),
+        kinematic=kinematic,
+        surface_velocity=tuple(vector_in(body, "surface_velocity").tolist()),
     )
 
 
 def _parts(body: Mapping[str, Any], surface: Surface) -> tuple[BodyPart, ...]:
     if "part" not in body:
-        if "mass" in body and "inertia" in body and not any(key in body for key in SHAPE_FIELDS):
+        needs_no_shape = body.get("kinematic") or ("mass" in body and "inertia" in body)
+        if needs_no_shape and not any(key in body for key in SHAPE_FIELDS):
             return ()
         return (BodyPart(shape_of(body, color=body.get("color")), surface),)
     for key in ("shape", *DIMENSION_FIELDS):
@@ -140,6 +148,17 @@ def _is_fixed(body: Mapping[str, Any], parts: tuple[BodyPart, ...]) -> bool:
                 f"{'a plane is always' if plane else 'it is'} fixed, so it can have no {key}; remove that"
             )
     return True
+
+
+def _is_kinematic(body: Mapping[str, Any], fixed: bool) -> bool:
+    kinematic = bool(body.get("kinematic"))
+    if kinematic and body.get("fixed"):
+        raise TorsorError("it is both fixed and kinematic; keep one")
+    if kinematic and fixed:
+        raise TorsorError(f"a {body.get('shape', 'plane')} is always fixed; remove kinematic, or use a box")
+    if any(body.get("surface_velocity", ())) and not (fixed or kinematic):
+        raise TorsorError("surface_velocity makes a conveyor of a fixed or kinematic body; add fixed = true")
+    return kinematic
 
 
 def _resistance(body: Mapping[str, Any]) -> Resistance:

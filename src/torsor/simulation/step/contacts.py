@@ -11,6 +11,7 @@ from torsor.compiler.notation import NONE, inline, lane_by_lane, procedure
 from torsor.compiler.scalar import Scalar, Truth, where
 from torsor.constraints.contact import SLOP
 from torsor.simulation.step.free_bodies import cayley
+from torsor.simulation.step.kinematic import wake_neighbours
 from torsor.simulation.step.world import Carrier, ContactPoint, World
 from torsor.spatial.vectors import ZERO, Vec3
 
@@ -32,7 +33,9 @@ def _place_colliders(world: World) -> None:
     for index, placement in enumerate(world.neighbours.placements):
         held, solid = world.attachments[space.first_moving + index], space.colliders[space.first_moving + index].solid
         carrier = world.carriers[held.carrier]
-        travel = max(carrier.travel + carrier.turn * held.lever, world.actors[held.actor].extra_travel)
+        travel = carrier.travel + carrier.turn * held.lever
+        if held.actor != NONE:
+            travel = max(travel, world.actors[held.actor].extra_travel)
         placement.position = position = carrier.position + carrier.rotation @ solid.position
         placement.margin = margin = _MARGIN * solid.size + travel
         placement.is_clear = is_clear = clears_everything(space, solid, position, margin)
@@ -105,7 +108,7 @@ def _add_contact(
     """Two movers share the middle of the gap, which conserves angular momentum. Against the fixed world the point is on
     the mover's own surface. `origin` is a's position.
     """
-    position, contact = middle + normal * where(pair.b < world.space.first_moving, gap / 2, 0), world.found.push()
+    position, contact = middle + normal * where(world.attachments[pair.b].actor == NONE, gap / 2, 0), world.found.push()
     contact.a, contact.b, contact.feature, contact.normal, contact.gap = pair.a, pair.b, feature, normal, gap
     contact.point_a = contact.point_b = position
     contact.anchor, contact.impulse, contact.impact_impulse = position - origin, ZERO, ZERO
@@ -217,6 +220,8 @@ def find_contacts(world: World) -> None:
     if len(world.neighbours.placements):
         _place_colliders(world)
         find_pairs(world.space, world.neighbours)
+        if world.settings.sleep and world.settings.has_moving_surfaces:
+            wake_neighbours(world)
         _touch_pairs(world)
 
 

@@ -3,6 +3,7 @@
 from torsor.compiler.notation import NONE, inline, procedure
 from torsor.compiler.scalar import Scalar, floor, maximum, minimum, sqrt, where
 from torsor.laws import formulas
+from torsor.simulation.step import kinematic
 from torsor.simulation.step.runge_kutta import runge_kutta
 from torsor.simulation.step.world import Carrier, FreeBody, Settings, World
 from torsor.spatial.plucker import Motion
@@ -83,6 +84,8 @@ def _predict_body(body: FreeBody, carrier: Carrier, settings: Settings, wind: Ve
     else:
         acceleration, share, slowing = _acceleration(body, settings, ZERO), 1.0, ZERO
     body.inverse_mass, body.angular_impulse = share / body.mass, body.torque * settings.dt + slowing
+    if body.is_kinematic:
+        acceleration, body.angular_impulse = ZERO, ZERO
     body.W, body.start, body.free = _free_motion(body, R, acceleration, settings.dt)
     carrier.rotation, carrier.position = R, body.position
     carrier.motion, carrier.travel, carrier.turn = _extent(body.start, body.free, settings.dt)
@@ -175,7 +178,9 @@ def _advance_body(body: FreeBody, carrier: Carrier, end_share: float, dt: float)
 @procedure
 def advance(world: World) -> None:
     for index, body in enumerate(world.bodies):
-        if not world.actors[index].asleep:
+        if body.is_kinematic:
+            body.position, body.orientation = kinematic.moved(body, world.settings.dt)
+        elif not world.actors[index].asleep:
             _advance_body(body, world.carriers[index], world.actors[index].end_share, world.settings.dt)
 
 
@@ -212,7 +217,10 @@ def integrate_smoothly(world: World) -> None:
             position, orientation, velocity, momentum = _smooth_step(
                 body, world.settings, world.steps * world.settings.dt
             )
-            if is_moving:
+            if body.is_kinematic:
+                if is_moving:
+                    body.position, body.orientation = kinematic.moved(body, world.settings.dt)
+            elif is_moving:
                 body.position, body.orientation, body.velocity, body.momentum = (
                     position,
                     orientation,
@@ -228,5 +236,5 @@ def observed(body: FreeBody, gravity: Vec3) -> tuple[Mat3, Vec3, Motion, Scalar]
     R = body.orientation.matrix()
     spin, to_origin = R @ (body.inverse_inertia @ (R.T @ body.momentum)), -(R @ body.com)
     kinetic = (body.mass * body.velocity.dot(body.velocity) + spin.dot(body.momentum)) / 2
-    energy = kinetic - formulas.gravity_force(gravity, body.mass).dot(body.position)
+    energy = where(body.is_kinematic, 0, kinetic - formulas.gravity_force(gravity, body.mass).dot(body.position))
     return R, body.position + to_origin, Motion(spin, body.velocity + spin.cross(to_origin)), energy

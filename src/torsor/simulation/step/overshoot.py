@@ -46,8 +46,10 @@ def _exceeds_margin(world: World, collider: int, shift: Vec3, turn: Vec3, veloci
 
 @procedure
 def overshoots(world: World) -> bool:
-    """The colliders of free bodies come first, and then those of each robot."""
+    """The colliders of kinematic bodies come first, then those of free bodies, and then those of each robot."""
     found, first = False, world.space.first_moving
+    while first < len(world.attachments) and world.attachments[first].actor == NONE:
+        first += 1
     while first < len(world.attachments) and world.attachments[first].actor < len(world.bodies):
         index = world.attachments[first].actor
         body = world.bodies[index]

@@ -8,6 +8,7 @@ from torsor.constraints.dry_friction import describe_dry_friction
 from torsor.constraints.limit import describe_limit, limit_margin
 from torsor.constraints.row import CONTACT, DRY_FRICTION, LIMIT, Row, begin_row, finish_row
 from torsor.simulation.step.jacobians import add_point_jacobian, add_whitened_blocks, clear_jacobian, coordinate_of
+from torsor.simulation.step.kinematic import surface_velocity
 from torsor.simulation.step.robots import joint_dofs
 from torsor.simulation.step.world import FRICTION, LOWER_LIMIT, UPPER_LIMIT, Robot, World
 from torsor.solver.island import set_rigid_blocks
@@ -82,6 +83,8 @@ def _copy_contact(world: World, index: int) -> tuple[int, int]:
     into.point_a, into.point_b, into.normal, into.gap = contact.point_a, contact.point_b, contact.normal, contact.gap
     into.impulse, into.thinner = contact.impulse, min(colliders[contact.a].solid.size, colliders[contact.b].solid.size)
     into.friction_b, into.restitution_b = _friction_of(world, contact.b), world.attachments[contact.b].restitution
+    if world.settings.has_moving_surfaces:
+        into.velocity_b = surface_velocity(world, contact.b, contact.point_b, contact.normal)
     return contact.next, _structure_of(world, contact.next)
 
 
@@ -136,6 +139,8 @@ def add_contact_rows(world: World, index: int) -> None:
                 island.rows[sibling].end_sibling = len(island.rows)
             index, structure = _copy_contact(world, index)
             describe_contact(row, contact.normal, contact.gap, contact.thinner, contact.impulse)
+            if world.settings.has_moving_surfaces and second.actor == NONE:
+                row.prescribed = -(row.frame @ contact.velocity_b)
             row.friction, row.restitution = mixed_surfaces(
                 _friction_of(world, a), contact.friction_b, first.restitution, contact.restitution_b
             )

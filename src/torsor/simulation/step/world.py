@@ -24,6 +24,7 @@ class Settings(Record):
     wind_phase: float
     runge_kutta: bool
     sleep: bool
+    has_moving_surfaces: bool  # whether a kinematic body or a conveyor can be touched
 
 
 class FreeBody(Record):
@@ -40,6 +41,7 @@ class FreeBody(Record):
     inverse_root: Mat3  # times its transpose, it is the inverse inertia
     com: Vec3
     is_isotropic: bool
+    is_kinematic: bool  # if so its mass and moments of inertia are 1, and nothing acts on it
     reach: float  # of its shapes, from the centre of mass
     is_resisted: bool  # whether any of the next group is not zero
 
@@ -178,7 +180,8 @@ class Attachment(Record):
     """What the collider of the same index belongs to, and what its surface is like."""
 
     carrier: int
-    actor: int  # NONE if it is fixed
+    actor: int  # NONE if it is fixed or kinematic
+    surface_velocity: Vec3  # of a conveyor's belt, in the carrier's axes
     lever: float  # how far its surface can move when the carrier turns by a radian
     friction: float
     restitution: float
@@ -208,6 +211,7 @@ class GatheredContact(Record):
     normal: Vec3
     gap: float
     impulse: Vec3
+    velocity_b: Vec3  # of a surface whose motion is prescribed, in a scene that has any
     thinner: float  # the size of the thinner shape
     friction_b: float
     restitution_b: float

@@ -23,6 +23,8 @@ from torsor.simulation.worlds.stage import Stage
 from torsor.simulation.worlds.start import Flags, Indices, Start, Track
 from torsor.solver.island import Island
 
+_RENORMALISED = 1e-15  # what normalising a unit quaternion again may change an entry by
+
 
 class WorldBatch:
     """`count` worlds in blocks of `lanes`. They must be `reset` before they run.
@@ -63,6 +65,7 @@ class WorldBatch:
     def _share_tables(self) -> None:
         worlds, setup = self.memory, self.stage.setup
         settings = {"dt": setup.dt, "gravity": setup.gravity, "air_density": setup.air_density}
+        settings |= {"has_moving_surfaces": self.stage.has_moving_surfaces}
         settings |= {f"wind_{name}": value for name, value in setup.wind._asdict().items()}
         for name, value in (settings | {"runge_kutta": setup.integrator == "rk4", "sleep": setup.sleep}).items():
             worlds[f"settings.{name}"] = value
@@ -165,18 +168,38 @@ class WorldBatch:
             spans["q"][block, own_q, lane] = q[:, own_q]
             spans["dofs"]["v"][block, own_v, lane] = robot.stepped_velocity(q[:, own_q], v[:, own_v])
         if stage.bodies:
-            table, rest_q, rest_v = (
-                np.tile(stage.body_table, len(worlds)),
-                q[:, stage.sizes["q"] :],
-                v[:, stage.sizes["dof"] :],
+            self._place_bodies(
+                worlds, np.arange(len(stage.bodies)), q[:, stage.sizes["q"] :], v[:, stage.sizes["dof"] :]
             )
-            table["inertia"] = spans["bodies"]["inertia"][block, ..., lane].reshape(-1, 3, 3)
-            place_floating(table, rest_q.reshape(-1, 7), rest_v.reshape(-1, 6))
-            for name in MOTION_FIELDS:
-                spans["bodies"][name][block, ..., lane] = table.reshape(len(worlds), -1)[name]
         for field in self._carried_over:
             field[block, ..., lane] = 0
         self._culprits[block, lane] = NONE
+
+    def _place_bodies(self, worlds: Indices, bodies: Indices, q: Array, v: Array) -> None:
+        """q and v have a row for each world, with the entries of these free bodies."""
+        block, lane = np.divmod(worlds[:, None], self._lanes)
+        table, span = np.tile(self.stage.body_table[bodies], len(worlds)), self.spans["bodies"]
+        table["inertia"] = span["inertia"][block, bodies, ..., lane].reshape(-1, 3, 3)
+        place_floating(table, q.reshape(-1, 7), v.reshape(-1, 6))
+        for name in MOTION_FIELDS:
+            span[name][block, bodies, ..., lane] = table.reshape(len(worlds), len(bodies))[name]
+
+    def move(self, worlds: Indices, q: Array, v: Array, old_q: Array, old_v: Array) -> None:
+        """As `place`, but a world in which only kinematic bodies differ from the old state keeps its contacts.
+
+        That is how such bodies are steered, perhaps at every step, and what they carry must not lose its hold.
+        """
+        if (kinematic := self.stage.kinematic) is not None:
+            moved, changed = np.abs(q - old_q) > _RENORMALISED, v != old_v
+            moved[:, kinematic.q] = changed[:, kinematic.v] = False
+            is_steered = ~(moved.any(axis=1) | changed.any(axis=1) | self.diverged()[worlds])
+            own_q, own_v = q[is_steered][:, kinematic.q], v[is_steered][:, kinematic.v]
+            self._place_bodies(worlds[is_steered], kinematic.bodies, own_q, own_v)
+            block, lane = np.divmod(worlds[is_steered & (q != old_q).any(axis=1)], self._lanes)
+            self.spans["actors"]["asleep"][block, :, lane] = False
+            worlds, q, v = worlds[~is_steered], q[~is_steered], v[~is_steered]
+        if len(worlds):
+            self.place(worlds, q, v)
 
     def attach_stream(self, name: str, array: Array) -> None:
         """Its axes are (world, row, entry), and its entries lie side by side. No stride may be negative."""

@@ -12,7 +12,16 @@ from torsor.simulation.step.world import FreeBody
 from torsor.spatial.rotations import Quaternion
 from torsor.spatial.vectors import Mat3, Vec3
 
-CONSTANT_FIELDS = ("com", "force", "torque", "is_isotropic", "reach", "is_resisted", *Resistance._fields)
+CONSTANT_FIELDS = (
+    "com",
+    "force",
+    "torque",
+    "is_isotropic",
+    "is_kinematic",
+    "reach",
+    "is_resisted",
+    *Resistance._fields,
+)
 MASS_FIELDS = ("mass", "inertia", "inverse_inertia", "inverse_root")
 MOTION_FIELDS = ("position", "orientation", "velocity", "momentum")
 
@@ -28,6 +37,8 @@ def body_table(bodies: Sequence[BodySetup], reaches: Array) -> Records:
         for field in Resistance._fields:
             table[field] = [getattr(body.resistance, field) for body in bodies]
         table["is_resisted"], table["reach"] = [body.resistance.acts for body in bodies], reaches
+        table["is_kinematic"] = kinematic = np.array([body.kinematic for body in bodies])
+        table["mass"][kinematic], table["inertia"][kinematic] = 1, np.eye(3)
         table["inverse_inertia"] = np.linalg.inv(table["inertia"])
         table["inverse_root"] = np.linalg.inv(np.linalg.cholesky(table["inertia"])).transpose(0, 2, 1)
         moment = table["inertia"][:, :1, :1]

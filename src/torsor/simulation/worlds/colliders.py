@@ -35,12 +35,13 @@ class Carried(NamedTuple):
     shape: Shape
     surface: Surface
     owner: int
-    actor: int
+    actor: int  # NONE if it is fixed or kinematic
     carrier: int  # NONE for the world
     parent: int  # the nearest carrier above it that has shapes
     self_collides: bool
     position: Array
     rotation: Array
+    surface_velocity: tuple[float, ...] = (0.0, 0.0, 0.0)  # in that frame
 
 
 class Colliders(NamedTuple):
@@ -72,22 +73,31 @@ def colliders_of(setup: Setup) -> Colliders:
 
 def arranged(held: list[Carried], setup: Setup) -> Colliders:
     """Of some of a scene's shapes."""
-    order = np.argsort([2 if each.actor != NONE else not isinstance(each.shape, Plane) for each in held], kind="stable")
+    order = np.argsort([_rank(each) for each in held], kind="stable")
     held = [held[index] for index in order]
     geometry = _placed_geometry(held) if held else geometry_of([], [])
     links = {name: number for number, name in enumerate(dict.fromkeys(each.name for each in held))}
     geometry.colliders["link"] = [links[each.name] for each in held]
     pairs = [[f"{robot.name}/{link}" for link in pair] for robot in setup.robots for pair in robot.excluded]
     excluded = np.array([(links[a], links[b]) for a, b in pairs if a in links and b in links], np.int64)
-    return Colliders(held, geometry, order, sum(each.actor == NONE for each in held), excluded.reshape(-1, 2))
+    return Colliders(held, geometry, order, sum(each.carrier == NONE for each in held), excluded.reshape(-1, 2))
+
+
+def _rank(held: Carried) -> int:
+    """Planes come first, then the other fixed shapes, those of kinematic bodies, and the rest."""
+    return (not isinstance(held.shape, Plane)) + (held.carrier != NONE) + (held.actor != NONE)
 
 
 def held_shapes(setup: Setup) -> list[Carried]:
     shapes, free = [], 0
     rotations = quaternion_to_matrix(np.reshape([body.orientation for body in setup.bodies], (-1, 4)))
     for owner, (body, rotation) in enumerate(zip(setup.bodies, rotations, strict=True)):
-        index, place = (NONE, (body.position, rotation)) if body.fixed else (free, (-body.com, np.eye(3)))
-        shapes += [Carried(body.name, *part, owner, index, index, _NO_PARENT, False, *place) for part in body.parts]
+        index, position, R = (NONE, body.position, rotation) if body.fixed else (free, -body.com, np.eye(3))
+        actor, belt = NONE if body.kinematic else index, body.surface_velocity
+        shapes += [
+            Carried(body.name, shape, surface, owner, actor, index, _NO_PARENT, False, position, R, belt)
+            for shape, surface in body.parts
+        ]
         free += not body.fixed
     first_carriers = itertools.accumulate(
         (len(stepped_tree(robot.model).bodies) for robot in setup.robots), initial=free
@@ -143,6 +153,7 @@ def _placed_geometry(shapes: list[Carried]) -> Geometry:
     colliders["solid"]["position"], colliders["solid"]["rotation"] = positions, rotations
     for field in ("owner", "carrier", "parent", "self_collides"):
         colliders[field] = [getattr(held, field) for held in shapes]
+    colliders["is_immovable"] = [held.actor == NONE for held in shapes]
     colliders["group"], colliders["mask"] = np.transpose([held.surface.bits for held in shapes])
     return geometry
 
@@ -150,8 +161,11 @@ def _placed_geometry(shapes: list[Carried]) -> Geometry:
 def attachments_of(colliders: Colliders, world_carrier: int) -> Records:
     solids, held = colliders.geometry.colliders["solid"], colliders.held
     table: Records = np.zeros(len(held), single_dtype(Attachment))
-    table["carrier"] = [world_carrier if each.actor == NONE else each.carrier for each in held]
+    table["carrier"] = [world_carrier if each.carrier == NONE else each.carrier for each in held]
     table["actor"] = [each.actor for each in held]
+    for index, each in enumerate(held):
+        if any(each.surface_velocity):
+            table["surface_velocity"][index] = each.rotation @ each.surface_velocity
     for field in ("friction", "restitution"):
         table[field] = [getattr(each.surface, field) for each in held]
     levers = np.linalg.norm(solids["position"], axis=1) + np.where(solids["kind"] == SPHERE, 0, solids["reach"])
@@ -175,7 +189,8 @@ def listed_partners(colliders: Colliders) -> Records | None:
     if len(partners := moving_partners(moving, colliders.excluded)) > _MOST_LISTED_PAIRS:
         return None
     groups: dict[int, set[int]] = {}
-    for a, b in set(map(tuple, moving["owner"][partners].tolist())):
+    joining = partners[~moving["is_immovable"][partners[:, 1]].astype(bool)]
+    for a, b in set(map(tuple, moving["owner"][joining].tolist())):
         if b not in groups.get(a, ()):
             joined = groups.get(a, {a}) | groups.get(b, {b})
             groups |= dict.fromkeys(joined, joined)

@@ -66,8 +66,8 @@ class SingleWorld:
         self._batch.call(observe)
         return self._q.copy(), self._v.copy()
 
-    def place(self, q: Array, v: Array) -> None:
-        self._batch.place(_ONLY, q[None], v[None])
+    def move(self, q: Array, v: Array, old_q: Array, old_v: Array) -> None:
+        self._batch.move(_ONLY, q[None], v[None], old_q[None], old_v[None])
 
     def controls(self) -> Array:
         controls: Array = self._controls[self.stage.driven]

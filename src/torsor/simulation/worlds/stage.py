@@ -23,7 +23,7 @@ from torsor.core.errors import unknown_name
 from torsor.simulation.queries.start import without_start_overlaps
 from torsor.simulation.scene import Scene
 from torsor.simulation.setup import Setup
-from torsor.simulation.states import initial_state, quaternion_places
+from torsor.simulation.states import Kinematic, initial_state, kinematic_places, quaternion_places
 from torsor.simulation.step.robot_kernels import RobotKernels
 from torsor.simulation.step.robot_tree import position_indices
 from torsor.simulation.step.world import Ancestry, DofPlace, Mounting, Robot
@@ -74,6 +74,16 @@ class Stage:
     @functools.cached_property
     def drives(self) -> Drives:
         return drives_of(self.robots)
+
+    @functools.cached_property
+    def has_moving_surfaces(self) -> bool:
+        """Whether a kinematic body or a conveyor can be touched."""
+        immovable = (each for each in self.colliders.held if each.actor == NONE)
+        return any(each.carrier != NONE or any(each.surface_velocity) for each in immovable)
+
+    @functools.cached_property
+    def kinematic(self) -> Kinematic | None:
+        return kinematic_places(self.setup)
 
     @functools.cached_property
     def links(self) -> dict[str, tuple[int, str]]:
