@@ -12,6 +12,7 @@ from torsor.model import denavit_hartenberg, topology, values
 from torsor.model.inertias import rigid_body
 from torsor.model.model import Model
 from torsor.model.parts import JOINT_KINDS, ONE_AXIS_KINDS, Description, Joint, Link, Rotor
+from torsor.model.sensors import Sensor, check_sensors, sensor_of
 from torsor.model.shapes import Shape
 from torsor.model.tree import Tree
 from torsor.spatial.inertias import NO_INERTIA
@@ -34,6 +35,7 @@ class ModelBuilder:
         self._links: dict[str, Link] = {}
         self._joints: dict[str, Joint] = {}
         self._rotors: dict[str, Rotor] = {}
+        self._sensors: dict[str, Sensor] = {}
         self._floating = False
         self._gravity = Vec3(*STANDARD_GRAVITY)
         self._first_joints: tuple[str, ...] = ()  # of q, unless `build` is given an order
@@ -48,6 +50,7 @@ class ModelBuilder:
         builder._links, builder._joints = dict(description.links), dict(description.joints)
         builder._rotors, builder._first_joints = dict(description.rotors), description.coordinate_order
         builder._floating, builder._gravity = description.floating, description.gravity
+        builder._sensors = dict(description.sensors)
         builder._may_be_massless = set(description.links)  # they were reported when the model was made
         return builder
 
@@ -153,6 +156,14 @@ class ModelBuilder:
             raise unknown_name("joint", joint, self._joints)
         self._rotors[joint] = Rotor.checked(self._joints[joint], inertia, gear_ratio, mass)
 
+    def add_sensor(self, name: str, kind: str, **fields: Any) -> None:
+        """A sensor that every scene of the model has. The fields are a `[[sensor]]`'s, with the model's own names."""
+        what = _new_name("sensor", name, self._sensors)
+        try:
+            self._sensors[name] = sensor_of({"name": name, "kind": kind, **fields})
+        except ModelError as error:
+            raise ModelError(f"{what}: {error}") from None
+
     def build(
         self, *, floating: bool | None = None, mimic: bool = True, joint_order: Sequence[str] | None = None
     ) -> Model:
@@ -179,8 +190,10 @@ class ModelBuilder:
                 topology.coordinate_order(joints, joint_order),
                 bool(self._floating if floating is None else floating) and not floats_already,
                 self._gravity,
+                sensors=dict(self._sensors),
             )
         )
+        check_sensors(model._description)
         _report_massless_joints(model._tree, self._may_be_massless, self._doubt_link)
         return model
 

@@ -25,6 +25,12 @@ def locked(description: Description, positions: Mapping[str, Any]) -> Descriptio
             still = rotor.spatial_inertia(Vec3(*joint.axis)).back(joint._origin)
             links[joint.parent] = replace(parent, _inertia=parent._inertia + still)
     order = tuple(name for name in description.coordinate_order if name not in positions)
+    sensors = {
+        name: sensor
+        for name, sensor in description.sensors.items()
+        if sensor.target_kind != "joint" or joints[sensor.target].kind != "fixed"
+    }
+    description = description._replace(sensors=sensors)
     return description._replace(joints=joints, links=links, rotors=rotors, coordinate_order=order)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from torsor.compiler.scalar import Scalar, is_symbolic, is_zero
 from torsor.core.errors import ModelError
 from torsor.model import values
+from torsor.model.sensors import Sensor
 from torsor.model.shapes import Shape
 from torsor.spatial.inertias import Inertia
 from torsor.spatial.orientations import rpy_of
@@ -119,12 +120,15 @@ class Description(NamedTuple):
     coordinate_order: tuple[str, ...]  # the joints that have coordinates
     floating: bool  # whether the root link is free
     gravity: Vec3
+    sensors: Mapping[str, Sensor] = {}
 
 
 def in_floats(part: Any) -> Any:
     """A description, or any part of one, with SymPy's exact constants evaluated. It must hold no symbols."""
     if is_symbolic(part):
         return values.plain(float(part))
+    if isinstance(part, Sensor):
+        return part
     if isinstance(part, Vec3):
         return Vec3(*map(in_floats, part))
     if isinstance(part, Mat3):

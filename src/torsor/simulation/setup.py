@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from torsor.core.arrays import Array
 from torsor.model import Model, Shape
+from torsor.model.sensors import Sensor
 
 BASE_NV = 6  # entries of v in a floating base
 
@@ -110,6 +111,7 @@ class Setup(NamedTuple):
     wind: Wind
     bodies: tuple[BodySetup, ...]
     robots: tuple[RobotSetup, ...]
+    sensors: tuple[Sensor, ...] = ()  # the robots' own too, with the scene's names for what they measure
 
     @property
     def link_names(self) -> list[str]:

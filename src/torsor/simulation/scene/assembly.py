@@ -8,6 +8,7 @@ from torsor.core.errors import TorsorError, UnknownNameError
 from torsor.simulation.scene.bodies import BODY_FIELDS, body_setup
 from torsor.simulation.scene.entries import Entry, blaming, read_fields, refuse_both, tables
 from torsor.simulation.scene.robots import ROBOT_FIELDS, model_loader, robot_setup
+from torsor.simulation.scene.sensors import SENSOR_FIELDS, scene_sensors
 from torsor.simulation.scene.settings import DEFAULT_SETTINGS, SETTING_FIELDS, check_version, setup_of
 from torsor.simulation.scene.solids import Solids
 from torsor.simulation.scene.surfaces import Surfaces
@@ -21,6 +22,7 @@ _SCENE_FIELDS: dict[str, Reader] = {
     **SETTING_FIELDS,
     **dict.fromkeys(("body", "bodies"), lambda key, value: tables(key, value, "body")),
     **dict.fromkeys(("robot", "robots"), lambda key, value: tables(key, value, "robot")),
+    "sensor": lambda key, value: tables(key, value, "sensor"),
 }
 
 
@@ -29,6 +31,7 @@ class Contents(NamedTuple):
     bodies: tuple[Entry, ...]
     robots: tuple[Entry, ...]
     setup: Setup
+    sensors: tuple[Entry, ...] = ()
 
 
 def assemble(given: Mapping[str, Any], file: str | None = None) -> Contents:
@@ -47,7 +50,10 @@ def assemble(given: Mapping[str, Any], file: str | None = None) -> Contents:
     robots = _entries("robot", robot_tables, ROBOT_FIELDS, folder)
     _refuse_shared_names(bodies, robots)
     settings = Entry(DEFAULT_SETTINGS | {key: fields[key] for key in SETTING_FIELDS if key in fields})
-    return Contents(settings, bodies, robots, _setup(settings, bodies, robots, f"{file}: " if file else ""))
+    setup = _setup(settings, bodies, robots, f"{file}: " if file else "")
+    sensors = _entries("sensor", fields.get("sensor", []), SENSOR_FIELDS, folder)
+    setup = setup._replace(sensors=scene_sensors(sensors, setup.bodies, setup.robots))
+    return Contents(settings, bodies, robots, setup, sensors=sensors)
 
 
 def _entries(kind: str, given: list[Any], readers: Mapping[str, Reader], folder: str) -> tuple[Entry, ...]:

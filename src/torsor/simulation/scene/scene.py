@@ -24,6 +24,7 @@ class Scene:
     Args:
         body: a dictionary for each `[[body]]`; also spelt `bodies`.
         robot: one for each `[[robot]]`, which may have a `model` in place of a `file`; also spelt `robots`.
+        sensor: one for each `[[sensor]]`.
         settings: `dt`, `duration`, `gravity`, `sleep`, `impact_law`, `integrator`, `air`, `wind` and `version`.
     """
 
@@ -35,9 +36,10 @@ class Scene:
         *,
         body: Iterable[Mapping[str, Any]] | None = None,
         robot: Iterable[Mapping[str, Any]] | None = None,
+        sensor: Iterable[Mapping[str, Any]] | None = None,
         **settings: Any,
     ) -> None:
-        object.__setattr__(self, "_contents", assemble({"body": body, "robot": robot, **settings}))
+        object.__setattr__(self, "_contents", assemble({"body": body, "robot": robot, "sensor": sensor, **settings}))
 
     @staticmethod
     def from_model(model: Model, *, q: ArrayLike | None = None, v: ArrayLike | None = None, **settings: Any) -> Scene:
@@ -49,6 +51,7 @@ class Scene:
         """The same bodies and robots, which are not read again, under other settings. None changes nothing."""
         settings = Entry(self._contents.settings | read_fields(changes, SETTING_FIELDS))
         setup = setup_of(settings, self._setup.bodies, self._setup.robots)
+        setup = setup._replace(sensors=self._setup.sensors)
         return scene_of(self._contents._replace(settings=settings, setup=setup))
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
@@ -118,6 +121,11 @@ class Scene:
     def robot(self) -> tuple[Mapping[str, Any], ...]:
         """Likewise for each robot."""
         return self._contents.robots
+
+    @property
+    def sensor(self) -> tuple[Mapping[str, Any], ...]:
+        """Likewise for each sensor, but for those that the robots' models carry."""
+        return self._contents.sensors
 
     @property
     def control_names(self) -> tuple[str, ...]:
