@@ -6,7 +6,8 @@ import sys
 
 import pytest
 
-# The child must find the simulation between two calls of `step`, and go on to fall as the closed form says.
+# The child must find the simulation between two steps, and go on to fall as the closed form says, to a tenth of a
+# step. A long call of `step` lets a fork in between its compiled runs, so it need not have ended.
 PROGRAM = """
 import os, signal, threading
 import torsor as ts
@@ -25,9 +26,8 @@ stepping.wait()
 for _ in range(5):
     if (child := os.fork()) == 0:
         signal.alarm(30)
-        whole = round(simulation.time / 1e-3) % 20_000 == 0
         simulation.step(10)
-        os._exit(0 if whole and abs(simulation.v.min() / (-9.81 * simulation.time) - 1) < 1e-6 else 1)
+        os._exit(0 if abs(simulation.v.min() / -9.81 - simulation.time) < 0.1 * scene.dt else 1)
     print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
 stop.set()
 thread.join()
