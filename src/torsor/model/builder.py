@@ -79,10 +79,12 @@ class ModelBuilder:
         visuals: Iterable[Shape] = (),
         friction: float | None = None,
         restitution: float | None = None,
+        torsional_friction: float | None = None,
+        rolling_friction: float | None = None,
     ) -> None:
         """`inertia` is about `com`, in the link's axes: one moment, three, or a 3x3 matrix. `shapes` collide.
 
-        They have this `friction` and `restitution` in a scene that gives the link none.
+        They have these coefficients of friction and restitution in a scene that gives the link none.
         """
         what = _new_name("link", name, self._links)
         if len(self._links) >= MOST_LINKS:
@@ -95,6 +97,8 @@ class ModelBuilder:
             _shapes(f"visuals of {what}", visuals),
             _coefficient(f"friction of {what}", friction, MOST_FRICTION),
             _coefficient(f"restitution of {what}", restitution, 1),
+            _coefficient(f"torsional friction of {what}", torsional_friction, MOST_FRICTION),
+            _coefficient(f"rolling friction of {what}", rolling_friction, MOST_FRICTION),
         )
 
     def add_joint(

@@ -34,6 +34,8 @@ class Link:
     visuals: tuple[Shape, ...]
     friction: float | None = None  # of its shapes in a scene that gives it none
     restitution: float | None = None
+    torsional_friction: float | None = None  # m, like the next
+    rolling_friction: float | None = None
 
     def __repr__(self) -> str:
         return f"<Link {self.name!r}: mass={self.mass}, shapes={len(self.shapes)}, visuals={len(self.visuals)}>"

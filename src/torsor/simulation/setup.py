@@ -16,6 +16,8 @@ class Surface(NamedTuple):
     restitution: float
     group: int  # bits 0 to 62
     mask: int
+    torsional_friction: float = 0.0  # m, like the next
+    rolling_friction: float = 0.0
 
     @property
     def bits(self) -> tuple[int, int]:

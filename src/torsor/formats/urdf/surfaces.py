@@ -14,6 +14,8 @@ from torsor.model.builder import MOST_FRICTION
 _COEFFICIENTS = {
     "friction": ("lateral_friction", ("mu1", "collision/surface/friction/ode/mu"), MOST_FRICTION),
     "restitution": ("restitution", ("collision/surface/bounce/restitution_coefficient",), 1.0),
+    "torsional_friction": ("spinning_friction", (), MOST_FRICTION),
+    "rolling_friction": ("rolling_friction", (), MOST_FRICTION),
 }
 
 

@@ -7,7 +7,7 @@ from torsor.formats.srdf import disabled_pairs
 from torsor.model import Model
 from torsor.simulation.scene import values
 from torsor.simulation.scene.entries import Entry, blaming
-from torsor.simulation.scene.surfaces import DEFAULT_FRICTION, MATERIAL_FIELDS, SURFACE_FIELDS
+from torsor.simulation.scene.surfaces import DEFAULT_MATERIAL, MATERIAL_FIELDS, SURFACE_FIELDS
 from torsor.simulation.scene.values import Reader
 from torsor.simulation.setup import Surface
 
@@ -43,9 +43,11 @@ LINK_FIELDS: dict[str, Reader] = {
 
 
 def link_surfaces(robot: Mapping[str, Any], model: Model, bits: tuple[int, int]) -> dict[str, Surface]:
-    frictions = _coefficients(robot, model, "friction", DEFAULT_FRICTION)
-    restitutions = _coefficients(robot, model, "restitution", 0.0)
-    return {link: Surface(frictions[link], restitutions[link], *bits) for link in model.frame_names}
+    tables = {key: _coefficients(robot, model, key, default) for key, default in DEFAULT_MATERIAL.items()}
+    return {
+        link: Surface(group=bits[0], mask=bits[1], **{key: table[link] for key, table in tables.items()})
+        for link in model.frame_names
+    }
 
 
 def _coefficients(robot: Mapping[str, Any], model: Model, key: str, default: float) -> dict[str, float]:

@@ -16,7 +16,13 @@ DEFAULT_FRICTION = 0.5
 MOST_KINDS = 63
 _EVERY_KIND = (1 << MOST_KINDS) - 1
 
-MATERIAL_FIELDS: dict[str, Reader] = {"friction": values.not_negative, "restitution": values.fraction}
+MATERIAL_FIELDS: dict[str, Reader] = {
+    "friction": values.not_negative,
+    "restitution": values.fraction,
+    "torsional_friction": values.not_negative,
+    "rolling_friction": values.not_negative,
+}
+DEFAULT_MATERIAL = {**dict.fromkeys(MATERIAL_FIELDS, 0.0), "friction": DEFAULT_FRICTION}
 SURFACE_FIELDS: dict[str, Reader] = {**MATERIAL_FIELDS, "group": values.name, "ignore": values.several(values.name)}
 
 
@@ -42,7 +48,8 @@ class Surfaces:
         return tuple([label for label in labels if label in self._ignored])
 
     def of(self, body: Mapping[str, Any]) -> Surface:
-        return Surface(body.get("friction", DEFAULT_FRICTION), body.get("restitution", 0.0), *self.bits(body))
+        group, mask = self.bits(body)
+        return Surface(group=group, mask=mask, **{key: body.get(key, value) for key, value in DEFAULT_MATERIAL.items()})
 
     def bits(self, entry: Mapping[str, Any]) -> tuple[int, int]:
         """Its group and its mask."""
