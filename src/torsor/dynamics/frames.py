@@ -19,7 +19,7 @@ AXES = ("world", "local")
 Loads = Mapping[str, Force]  # by frame: in world axes, about the frame's origin
 
 
-def _from_world(tree: Tree, X_up: Sequence[Transform], frame: str) -> Transform:
+def from_world(tree: Tree, X_up: Sequence[Transform], frame: str) -> Transform:
     body, X = tree.frames[frame]
     return X @ world_transforms(tree, X_up)[body]
 
@@ -29,12 +29,12 @@ def _in_axes(local: Motion, X_world: Transform, axes: str) -> Motion:
 
 
 def frame_pose(tree: Tree, q: Vector, frame: str) -> Matrix:
-    return _from_world(tree, parent_transforms(tree, q), frame).pose()
+    return from_world(tree, parent_transforms(tree, q), frame).pose()
 
 
 def frame_velocity(tree: Tree, q: Vector, v: Vector, frame: str, axes: str) -> Motion:
     X_up, (body, X) = parent_transforms(tree, q), tree.frames[frame]
-    return _in_axes(X.motion(body_velocities(tree, X_up, v)[body]), _from_world(tree, X_up, frame), axes)
+    return _in_axes(X.motion(body_velocities(tree, X_up, v)[body]), from_world(tree, X_up, frame), axes)
 
 
 def frame_acceleration(tree: Tree, q: Vector, v: Vector, a: Vector, frame: str, axes: str) -> Motion:
@@ -42,7 +42,7 @@ def frame_acceleration(tree: Tree, q: Vector, v: Vector, a: Vector, frame: str, 
     X_up, (body, X) = parent_transforms(tree, q), tree.frames[frame]
     V, A = (NO_MOTION, NO_MOTION) if body == WORLD else list(accelerations(tree, X_up, v, a))[body]
     local = Motion(A.angular, point_acceleration(A, V, X.r)).rotated(X.E)
-    return _in_axes(local, _from_world(tree, X_up, frame), axes)
+    return _in_axes(local, from_world(tree, X_up, frame), axes)
 
 
 def jacobian_dot_v(tree: Tree, q: Vector, v: Vector, frame: str, axes: str) -> Motion:

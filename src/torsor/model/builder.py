@@ -9,6 +9,7 @@ from typing import Any
 from torsor.compiler.scalar import is_zero
 from torsor.core.errors import ModelError, unknown_name, warn
 from torsor.model import denavit_hartenberg, topology, values
+from torsor.model.closures import DEFAULT_IMPEDANCE, BallLimit, Closures, Coupling, Loop, Softness
 from torsor.model.inertias import rigid_body
 from torsor.model.model import Model
 from torsor.model.parts import JOINT_KINDS, ONE_AXIS_KINDS, Description, Joint, Link, Rotor
@@ -37,6 +38,7 @@ class ModelBuilder:
         self._rotors: dict[str, Rotor] = {}
         self._sensors: dict[str, Sensor] = {}
         self._floating = False
+        self._closures = Closures()
         self._gravity = Vec3(*STANDARD_GRAVITY)
         self._first_joints: tuple[str, ...] = ()  # of q, unless `build` is given an order
         self._may_be_massless: set[str] = set()  # links that get no warning for it
@@ -49,6 +51,7 @@ class ModelBuilder:
         description, builder = model._description, ModelBuilder(model.name)
         builder._links, builder._joints = dict(description.links), dict(description.joints)
         builder._rotors, builder._first_joints = dict(description.rotors), description.coordinate_order
+        builder._closures = description.closures
         builder._floating, builder._gravity = description.floating, description.gravity
         builder._sensors = dict(description.sensors)
         builder._may_be_massless = set(description.links)  # they were reported when the model was made
@@ -154,6 +157,64 @@ class ModelBuilder:
             values.number(f"offset of {what}", offset),
         )
 
+    def add_loop(
+        self,
+        name: str,
+        kind: str,
+        link_a: str,
+        link_b: str,
+        xyz_a: Any = (0, 0, 0),
+        xyz_b: Any = (0, 0, 0),
+        *,
+        rpy_a: Any = (0, 0, 0),
+        rpy_b: Any = (0, 0, 0),
+        solref: Any = None,
+        impedance: float = DEFAULT_IMPEDANCE,
+        torque_scale: float = 1.0,
+    ) -> None:
+        """Join a frame on one link to a frame on another, or on "world": at a "point", or by a "weld".
+
+        It is rigid, unless `solref` makes it yield as MuJoCo's equalities do.
+        """
+        what = _new_name("loop", name, {loop.name: loop for loop in self._closures.loops})
+        frames = (
+            values.placement(f"{what} on link_a", xyz_a, rpy_a),
+            values.placement(f"{what} on link_b", xyz_b, rpy_b),
+        )
+        loop = Loop.checked(
+            name, kind, (link_a, link_b), frames, Softness.checked(what, solref, impedance), torque_scale
+        )
+        self._closures = self._closures._replace(loops=(*self._closures.loops, loop))
+
+    def add_coupling(
+        self,
+        name: str,
+        a: str,
+        b: str | None = None,
+        polynomial: Any = (0, 1),
+        *,
+        kind: str = "joint",
+        zero_a: Any = 0.0,
+        zero_b: Any = 0.0,
+        solref: Any = None,
+        impedance: float = DEFAULT_IMPEDANCE,
+    ) -> None:
+        """Hold a - `zero_a` at a polynomial of b - `zero_b`, for two joints' positions or two tendons' lengths.
+
+        `polynomial` has up to five coefficients, from the constant term up. Without b, only that term counts.
+        """
+        what = _new_name("coupling", name, {each.name: each for each in self._closures.couplings})
+        softness = Softness.checked(what, solref, impedance)
+        coupling = Coupling.checked(name, kind, a, b, polynomial, (zero_a, zero_b if b else 0), softness)
+        self._closures = self._closures._replace(couplings=(*self._closures.couplings, coupling))
+
+    def add_ball_limit(self, joint: str, angle: float) -> None:
+        """Keep a spherical joint that has been added within `angle` of its neutral orientation, about any axis."""
+        if not isinstance(joint, str) or joint not in self._joints:
+            raise unknown_name("joint", joint, self._joints)
+        others = [limit for limit in self._closures.ball_limits if limit.joint != joint]
+        self._closures = self._closures._replace(ball_limits=(*others, BallLimit.checked(self._joints[joint], angle)))
+
     def add_rotor(self, joint: str, inertia: Any, gear_ratio: Any, *, mass: Any = 0.0) -> None:
         """Give a joint that has been added a geared rotor, as `Model.with_rotor` does."""
         if not isinstance(joint, str) or joint not in self._joints:
@@ -195,6 +256,7 @@ class ModelBuilder:
                 bool(self._floating if floating is None else floating) and not floats_already,
                 self._gravity,
                 sensors=dict(self._sensors),
+                closures=self._closures.checked(links, joints, ()),
             )
         )
         check_sensors(model._description)

@@ -24,6 +24,7 @@ def locked(description: Description, positions: Mapping[str, Any]) -> Descriptio
             parent = links[joint.parent]
             still = rotor.spatial_inertia(Vec3(*joint.axis)).back(joint._origin)
             links[joint.parent] = replace(parent, _inertia=parent._inertia + still)
+    description = description._replace(closures=description.closures.with_locked(description.joints, positions))
     order = tuple(name for name in description.coordinate_order if name not in positions)
     sensors = {
         name: sensor

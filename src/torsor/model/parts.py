@@ -9,6 +9,7 @@ import numpy as np
 from torsor.compiler.scalar import Scalar, is_symbolic, is_zero
 from torsor.core.errors import ModelError
 from torsor.model import values
+from torsor.model.closures import BallLimit, Closures, Coupling, Loop, Softness
 from torsor.model.sensors import Sensor
 from torsor.model.shapes import Shape
 from torsor.spatial.inertias import Inertia
@@ -123,6 +124,7 @@ class Description(NamedTuple):
     floating: bool  # whether the root link is free
     gravity: Vec3
     sensors: Mapping[str, Sensor] = {}
+    closures: Closures = Closures()
 
 
 def in_floats(part: Any) -> Any:
@@ -142,6 +144,8 @@ def in_floats(part: Any) -> Any:
     if isinstance(part, Link | Joint):
         return type(part)(*map(in_floats, vars(part).values()))
     if isinstance(part, Description | Rotor):
+        return type(part)(*map(in_floats, part))
+    if isinstance(part, Closures | Loop | Coupling | Softness | BallLimit):
         return type(part)(*map(in_floats, part))
     if isinstance(part, Mapping):
         return {name: in_floats(entry) for name, entry in part.items()}

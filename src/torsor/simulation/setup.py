@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 from torsor.core.arrays import Array
 from torsor.model import Model, Shape
+from torsor.model.closures import Loop
 from torsor.model.sensors import Sensor
+from torsor.spatial.vectors import Vec3
 
 BASE_NV = 6  # entries of v in a floating base
 
@@ -93,6 +95,19 @@ class RobotSetup(NamedTuple):
         return bool(self.position.any() or self.orientation[:3].any())
 
 
+class Spring(NamedTuple):
+    """It pulls along the line between a point of a and a point of b."""
+
+    name: str
+    a: str  # BODY, ROBOT/LINK or "world"
+    b: str
+    point_a: Vec3
+    point_b: Vec3
+    stiffness: float
+    damping: float
+    rest: float  # its length without a load
+
+
 class Wind(NamedTuple):
     base: Array
     amplitude: Array
@@ -114,6 +129,8 @@ class Setup(NamedTuple):
     bodies: tuple[BodySetup, ...]
     robots: tuple[RobotSetup, ...]
     sensors: tuple[Sensor, ...] = ()  # the robots' own too, with the scene's names for what they measure
+    loops: tuple[Loop, ...] = ()  # the scene's own, between BODY, ROBOT/LINK and "world"
+    springs: tuple[Spring, ...] = ()
 
     @property
     def link_names(self) -> list[str]:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from torsor.core.errors import TorsorError, UnknownNameError
 from torsor.simulation.scene.bodies import BODY_FIELDS, body_setup
+from torsor.simulation.scene.connections import CONNECTION_FIELDS, connection_entries, with_connections
 from torsor.simulation.scene.entries import Entry, blaming, read_fields, refuse_both, tables
 from torsor.simulation.scene.robots import ROBOT_FIELDS, model_loader, robot_setup
 from torsor.simulation.scene.sensors import SENSOR_FIELDS, scene_sensors
@@ -20,6 +21,7 @@ MOST_BODIES = 100_000
 _SCENE_FIELDS: dict[str, Reader] = {
     "version": lambda _, value: value,
     **SETTING_FIELDS,
+    **dict.fromkeys(CONNECTION_FIELDS, lambda key, value: tables(key, value, key)),
     **dict.fromkeys(("body", "bodies"), lambda key, value: tables(key, value, "body")),
     **dict.fromkeys(("robot", "robots"), lambda key, value: tables(key, value, "robot")),
     "sensor": lambda key, value: tables(key, value, "sensor"),
@@ -32,6 +34,8 @@ class Contents(NamedTuple):
     robots: tuple[Entry, ...]
     setup: Setup
     sensors: tuple[Entry, ...] = ()
+    loops: tuple[Entry, ...] = ()
+    springs: tuple[Entry, ...] = ()
 
 
 def assemble(given: Mapping[str, Any], file: str | None = None) -> Contents:
@@ -53,7 +57,9 @@ def assemble(given: Mapping[str, Any], file: str | None = None) -> Contents:
     setup = _setup(settings, bodies, robots, f"{file}: " if file else "")
     sensors = _entries("sensor", fields.get("sensor", []), SENSOR_FIELDS, folder)
     setup = setup._replace(sensors=scene_sensors(sensors, setup.bodies, setup.robots))
-    return Contents(settings, bodies, robots, setup, sensors=sensors)
+    loops, springs = (connection_entries(kind, fields.get(kind, ())) for kind in CONNECTION_FIELDS)
+    setup = with_connections(setup, loops, springs)
+    return Contents(settings, bodies, robots, setup, sensors=sensors, loops=loops, springs=springs)
 
 
 def _entries(kind: str, given: list[Any], readers: Mapping[str, Reader], folder: str) -> tuple[Entry, ...]:

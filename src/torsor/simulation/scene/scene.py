@@ -25,6 +25,7 @@ class Scene:
         body: a dictionary for each `[[body]]`; also spelt `bodies`.
         robot: one for each `[[robot]]`, which may have a `model` in place of a `file`; also spelt `robots`.
         sensor: one for each `[[sensor]]`.
+        loop, spring: one for each `[[loop]]` and each `[[spring]]`.
         settings: `dt`, `duration`, `gravity`, `sleep`, `impact_law`, `integrator`, `air`, `wind` and `version`.
     """
 
@@ -37,9 +38,12 @@ class Scene:
         body: Iterable[Mapping[str, Any]] | None = None,
         robot: Iterable[Mapping[str, Any]] | None = None,
         sensor: Iterable[Mapping[str, Any]] | None = None,
+        loop: Iterable[Mapping[str, Any]] | None = None,
+        spring: Iterable[Mapping[str, Any]] | None = None,
         **settings: Any,
     ) -> None:
-        object.__setattr__(self, "_contents", assemble({"body": body, "robot": robot, "sensor": sensor, **settings}))
+        settings |= {"sensor": sensor, "loop": loop, "spring": spring}
+        object.__setattr__(self, "_contents", assemble({"body": body, "robot": robot, **settings}))
 
     @staticmethod
     def from_model(model: Model, *, q: ArrayLike | None = None, v: ArrayLike | None = None, **settings: Any) -> Scene:
@@ -51,7 +55,7 @@ class Scene:
         """The same bodies and robots, which are not read again, under other settings. None changes nothing."""
         settings = Entry(self._contents.settings | read_fields(changes, SETTING_FIELDS))
         setup = setup_of(settings, self._setup.bodies, self._setup.robots)
-        setup = setup._replace(sensors=self._setup.sensors)
+        setup = setup._replace(sensors=self._setup.sensors, loops=self._setup.loops, springs=self._setup.springs)
         return scene_of(self._contents._replace(settings=settings, setup=setup))
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
@@ -126,6 +130,15 @@ class Scene:
     def sensor(self) -> tuple[Mapping[str, Any], ...]:
         """Likewise for each sensor, but for those that the robots' models carry."""
         return self._contents.sensors
+
+    @property
+    def loop(self) -> tuple[Mapping[str, Any], ...]:
+        """Likewise for each `[[loop]]`. Those of a robot are in its model."""
+        return self._contents.loops
+
+    @property
+    def spring(self) -> tuple[Mapping[str, Any], ...]:
+        return self._contents.springs
 
     @property
     def control_names(self) -> tuple[str, ...]:

@@ -19,7 +19,7 @@ from torsor.compiler.notation import NONE
 from torsor.compiler.threads import get_threads
 from torsor.compiler.unit import Build
 from torsor.core.arrays import Array
-from torsor.core.errors import unknown_name
+from torsor.core.errors import TorsorError, unknown_name
 from torsor.simulation.queries.start import without_start_overlaps
 from torsor.simulation.scene import Scene
 from torsor.simulation.setup import Setup
@@ -40,6 +40,8 @@ class Stage:
 
     def __init__(self, setup: Setup, colliders: Colliders | None = None) -> None:
         self.setup = setup
+        if setup.loops or setup.springs or any(any(robot.model._description.closures) for robot in setup.robots):
+            raise TorsorError("loops, couplings, springs between bodies and ball limits cannot be simulated yet")
         self.colliders = colliders_of(without_start_overlaps(setup)) if colliders is None else colliders
         self.bodies = [body for body in setup.bodies if not body.fixed]
         self.sizes = Counter(carrier=len(self.bodies))
