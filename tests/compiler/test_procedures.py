@@ -8,7 +8,7 @@ from torsor.compiler import jit
 from torsor.compiler.ir.layout import Format
 from torsor.compiler.ir.operations import NotationError
 from torsor.compiler.memory import Memory
-from torsor.compiler.notation import Buffer, Record, Separate, Shared, Span, lane_by_lane, lowest, procedure
+from torsor.compiler.notation import Buffer, Record, Separate, Shared, Span, call_entry, lane_by_lane, lowest, procedure
 from torsor.compiler.scalar import exp, floor, sin
 from torsor.compiler.unit import CheckFailed, Unit
 
@@ -26,6 +26,7 @@ class Data(Record):
     index: int
     shared: Shared[int]
     other: Shared[int]
+    address: Shared[int]
     result: float
 
 
@@ -49,6 +50,23 @@ def through_two_references(data: Data) -> None:
 def test_two_references_to_one_record_see_each_others_stores(form):
     _, items = run(through_two_references, form, shared=1, other=1)
     assert (items["x"] == [[0], [11], [0]]).all()
+
+
+@procedure
+def calling_another_unit(data: Data) -> None:
+    before = data.items[1].x
+    call_entry(data.address, data)
+    data.result = data.items[1].x - before
+
+
+@FORMATS
+def test_a_unit_calls_anothers_entry_and_stops_if_that_fails(form):
+    callee = Unit(through_two_references).build(form)
+    address = callee.address(through_two_references)
+    data, _ = run(calling_another_unit, form, address=address, shared=1, other=1)
+    assert (data["result"] == 11).all()
+    with pytest.raises(CheckFailed, match=r"an entry that .* called failed"):
+        run(calling_another_unit, form, address=address, shared=3)
 
 
 @procedure

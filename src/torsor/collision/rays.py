@@ -16,7 +16,19 @@ from torsor.collision.chords import (
 )
 from torsor.collision.primitives import Z, absolute, scaled, unit
 from torsor.collision.proximity import Poses, place_colliders
-from torsor.collision.space import BOX, CAPSULE, CYLINDER, PLANE, SPHERE, Bounds, HullFace, Indices, Placement, Space
+from torsor.collision.space import (
+    BOX,
+    CYLINDER,
+    HULL,
+    PLANE,
+    SPHERE,
+    Bounds,
+    HullFace,
+    Indices,
+    Placement,
+    Solid,
+    Space,
+)
 from torsor.collision.tolerances import NO_LENGTH
 from torsor.compiler.notation import Record, Shared, Span, inline, lane_by_lane, lowest, procedure
 from torsor.compiler.scalar import Scalar, Truth, maximum, minimum, where
@@ -60,8 +72,7 @@ class Ray(Record):
 
 
 @inline
-def _chord_of(space: Space, casting: Casting, collider: int, origin: Vec3, direction: Vec3) -> Chord:
-    solid = space.colliders[collider].solid
+def chord_of_primitive(solid: Solid, origin: Vec3, direction: Vec3) -> Chord:
     if solid.kind == BOX:
         return through_box(origin, direction, solid.half)
     if solid.kind == PLANE:
@@ -70,8 +81,13 @@ def _chord_of(space: Space, casting: Casting, collider: int, origin: Vec3, direc
         return through_sphere(origin, direction, solid.radius)
     if solid.kind == CYLINDER:
         return through_cylinder(origin, direction, solid.radius, solid.half.z)
-    if solid.kind == CAPSULE:
-        return through_capsule(origin, direction, solid.radius, solid.half.z - solid.radius)
+    return through_capsule(origin, direction, solid.radius, solid.half.z - solid.radius)
+
+
+@inline
+def _chord_of(space: Space, casting: Casting, collider: int, origin: Vec3, direction: Vec3) -> Chord:
+    if space.colliders[collider].solid.kind != HULL:
+        return chord_of_primitive(space.colliders[collider].solid, origin, direction)
     chord, faces = (WHOLE_LINE[0], WHOLE_LINE[1], Z * 1.0), casting.face_ranges[collider]
     for face in casting.faces[faces.a : faces.b]:
         chord = common(chord, through_half_space(origin, direction, face.normal, face.offset))
@@ -110,7 +126,8 @@ def _crosses(bounds: Bounds, slopes: tuple[Vec3, Vec3, Vec3], distance: Scalar) 
 
 
 @inline
-def _cast(space: Space, casting: Casting, ray: Ray) -> None:
+def cast(space: Space, casting: Casting, ray: Ray) -> None:
+    """Shorten the ray to the first shape that it meets."""
     for plane in range(space.planes):
         _meet_fixed(space, casting, ray, plane)
     slopes, tree, index = _slopes(ray.origin, ray.direction), space.fixed, 0
@@ -161,7 +178,7 @@ def cast_rays(space: Shared[Space], casting: Shared[Casting], ray: Ray) -> None:
             length = ray.direction.norm()
             is_ray = length > NO_LENGTH and absolute(ray.origin).dot(ONES) + length < math.inf
             ray.direction, ray.distance, ray.normal = ray.direction * (1 / length), math.inf, ZERO
-            _cast(space, casting, ray)
+            cast(space, casting, ray)
             ray.distance, ray.normal = ray.distance if is_ray else math.nan, unit(ray.normal, ZERO)
             _store(casting, ray, casting.first_row + row, first)
             first += casting.lanes

@@ -1,6 +1,6 @@
 """All that code which branches on its data is written with. docs/architecture.md shows how."""
 
-from torsor.compiler.front.marks import call_kernel, inline, lane_by_lane, lowest, prefetch, procedure
+from torsor.compiler.front.marks import call_entry, call_kernel, inline, lane_by_lane, lowest, prefetch, procedure
 from torsor.compiler.ir.records import Buffer, Masked, Pointer, Record, Separate, Shared, Span, Unmasked
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "Shared",
     "Span",
     "Unmasked",
+    "call_entry",
     "call_kernel",
     "inline",
     "lane_by_lane",

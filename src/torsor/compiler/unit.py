@@ -84,11 +84,15 @@ class Build:
         self._faults, self._library, self._form = json.loads(faults), jit.Library(code), form
         self._functions: dict[Entry, Any] = {}
 
+    def address(self, entry: Entry) -> int:
+        """For `call_entry`. It is valid as long as this build is kept."""
+        return self._library.address(f"entry.{entry.__name__}")
+
     def run(self, entry: Entry, *arguments: Memory) -> None:
         """Call an entry on the first record of each memory, with the GIL released."""
         if entry not in self._functions:
             signature = ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_void_p] * len(arguments))
-            self._functions[entry] = signature(self._library.address(f"entry.{entry.__name__}"))
+            self._functions[entry] = signature(self.address(entry))
         if status := self._functions[entry](*[each.address for each in arguments]):
             message = self._faults[status - 1]
             raise MemoryError if message is None else CheckFailed(message)

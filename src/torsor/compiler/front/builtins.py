@@ -12,7 +12,7 @@ from torsor.compiler.front import marks
 from torsor.compiler.front.references import Counted, SequenceReference
 from torsor.compiler.graph import Condition, Expr
 from torsor.compiler.ir.builder import Integer
-from torsor.compiler.ir.operations import LOWEST, CallKernel, NotationError
+from torsor.compiler.ir.operations import LOWEST, CallEntry, CallKernel, NotationError
 
 _ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
@@ -129,6 +129,11 @@ def _call_kernel(address: Integer, *ports: Any) -> Expr:
     return Expr(address.graph, address.graph.effect(CallKernel(), address.ref, *firsts))
 
 
+def _call_entry(address: Integer, *records: Any) -> None:
+    refs = [each.ref if type(each) is Integer else each._address for each in records]
+    address.graph.effect(CallEntry(), address.ref, *refs)
+
+
 FUNCTIONS: dict[Callable[..., Any], Callable[..., Any]] = {
     bool: as_truth,
     int: _as_integer,
@@ -143,4 +148,5 @@ FUNCTIONS: dict[Callable[..., Any], Callable[..., Any]] = {
     marks.lowest: _lowest,
     marks.prefetch: SequenceReference.prefetch,
     marks.call_kernel: _call_kernel,
+    marks.call_entry: _call_entry,
 }

@@ -52,6 +52,14 @@ def prefetch(span: Any, index: int) -> None:
     """Ask the CPU to fetch an item that will be needed soon. The index may be out of range."""
 
 
+def call_entry(address: int, *records: Any) -> None:
+    """Run another unit's entry, at `Build.address`, on records or on the addresses of `Memory`s in the same format.
+
+    So code that few scenes need is compiled only for those. It runs in every lane, whichever are running here.
+    """
+    raise NotImplementedError("only compiled code can call an entry by its address")
+
+
 def call_kernel(address: int, *ports: Any) -> float:
     """Run the kernel at `Kernel.address` on slices of spans of reals. Gives its status, which is 0 unless it failed.
 

@@ -188,7 +188,12 @@ class CallKernel:
     """Of the kernel at the address that the first operand holds, on the others. It computes every lane."""
 
 
-EFFECTS = (Store, Prefetch, MarkPresent, Resize, Guard, If, Scope, Loop, Exit, Call, CallKernel)
+@dataclass(frozen=True, slots=True)
+class CallEntry:
+    """Of another unit's entry, at the address that the first operand holds. The rest are its records."""
+
+
+EFFECTS = (Store, Prefetch, MarkPresent, Resize, Guard, If, Scope, Loop, Exit, Call, CallKernel, CallEntry)
 
 
 def is_constant(node: Node) -> bool:

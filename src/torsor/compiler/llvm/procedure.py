@@ -176,6 +176,8 @@ class OneWorld:
                 return self._results[operands[0] >> 1][position]
             case ir.CallKernel():
                 return self.call_kernel(operands)
+            case ir.CallEntry():
+                self.call_entry(operands)
             case ir.Prefetch():
                 self.scalars.prefetch(self.value(operands[0]))
             case ir.MarkPresent(slot):
@@ -290,6 +292,19 @@ class OneWorld:
             status = self.write(f"extractvalue {kind} {returned}, 0")
             self.stop_if(self.write(f"icmp ne i32 {status}, 0"), status)
         return [self.write(f"extractvalue {kind} {returned}, {k + 1}") for k in range(len(callee.procedure.results))]
+
+    def call_entry(self, operands: list[Ref]) -> None:
+        if self.instructions(True).lanes != self.form.lanes:
+            raise ir.NotationError(f"{self.procedure.name} calls an entry, so it cannot run lane by lane")
+        function, *records = (
+            self.write(f"inttoptr {self.argument(ref)} to ptr")
+            if kind_of(self._nodes[ref >> 1]) is int
+            else self.value(ref)
+            for ref in operands
+        )
+        status = self.write(f"call i32 {function}({', '.join(f'ptr {record}' for record in records)})")
+        fault = self.linker.fault(f"an entry that {self.procedure.name} called failed a check, or ran out of memory")
+        self.stop_if(self.write(f"icmp ne i32 {status}, 0"), fault)
 
     def call_kernel(self, operands: list[Ref]) -> str:
         if self.instructions(True).lanes != self.form.lanes:

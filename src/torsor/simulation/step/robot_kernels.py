@@ -166,7 +166,7 @@ def _step(tree: Tree, variant: Variant, q: Vector, dof_entries: Vector, paramete
     return free, *factor, *(_carriers_and_columns(placed, q, free, dt) if variant.collides else ([], []))
 
 
-class _Skeleton:
+class Skeleton:
     """A tree without its numbers that are inputs. Equal skeletons have the same kernels."""
 
     def __init__(self, tree: Tree) -> None:
@@ -179,7 +179,7 @@ class _Skeleton:
         return hash(self.digest)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Skeleton) and other.digest == self.digest
+        return isinstance(other, Skeleton) and other.digest == self.digest
 
 
 class RobotKernels(NamedTuple):
@@ -188,7 +188,7 @@ class RobotKernels(NamedTuple):
 
 
 def kernels_for(tree: Tree, variant: Variant) -> RobotKernels:
-    skeleton = _Skeleton(tree)
+    skeleton = Skeleton(tree)
     return RobotKernels(_step_kernel(skeleton, variant), _advance_kernel(skeleton))
 
 
@@ -197,7 +197,7 @@ def _reals_in(record: type) -> int:
 
 
 @functools.lru_cache(maxsize=256)
-def _step_kernel(skeleton: _Skeleton, variant: Variant) -> Kernel:
+def _step_kernel(skeleton: Skeleton, variant: Variant) -> Kernel:
     tree, triples = skeleton.tree, triples_of(skeleton.tree)
     inputs = {
         "q": tree.nq,
@@ -219,7 +219,7 @@ def _step_kernel(skeleton: _Skeleton, variant: Variant) -> Kernel:
 
 
 @functools.lru_cache(maxsize=256)
-def _advance_kernel(skeleton: _Skeleton) -> Kernel:
+def _advance_kernel(skeleton: Skeleton) -> Kernel:
     tree = skeleton.tree
     function = Function(functools.partial(integrate, tree), {"q": (tree.nq,), "dq": (tree.nv,)}, {"q": (tree.nq,)})
     return Kernel(function, ("advance", skeleton.digest))
