@@ -199,4 +199,4 @@ def test_code_for_other_systems_and_cpus_could_be_loaded_there(platform):
         text, _ = Unit(of_every_kind).module_text(Format(lanes), target, checked=True)
         defined, needed = loadable_symbols(jit.object_code(text, target, optimise=True), platform)
         assert "entry.of_every_kind" in defined
-        assert {"exp", "torsor_allocate"} <= needed
+        assert needed & {"exp", "torsor_allocate"} == {"torsor_allocate"}

@@ -8,13 +8,16 @@ import math
 
 from torsor.collision.primitives import Z
 from torsor.compiler.scalar import Scalar, maximum, minimum, sqrt, where
+from torsor.compiler.width import by_width
 from torsor.spatial.vectors import AXES, ZERO, Vec3
 
 Chord = tuple[Scalar, Scalar, Vec3]  # t where it enters and leaves, and the normal where it enters, of any length
 
 WHOLE_LINE: Chord = (-math.inf, math.inf, ZERO)
-GRAZE = 1e-10  # m. A ray that runs along a face this near is on it, so none slips through the seam of two boxes
-_PARALLEL = 1e-14  # the cosine between a ray and a normal that is only rounding
+GRAZE = by_width(
+    1e-10, 1e-6
+)  # m. A ray that runs along a face this near is on it, so none slips through the seam of two boxes
+_PARALLEL = by_width(1e-14, 1e-6)  # the cosine between a ray and a normal that is only rounding
 
 
 def common(one: Chord, other: Chord) -> Chord:

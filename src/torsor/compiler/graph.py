@@ -11,6 +11,7 @@ from collections.abc import Callable
 from numbers import Real
 from typing import Any, NamedTuple
 
+from torsor.compiler.width import ByWidth, at_width
 from torsor.core.errors import TorsorError
 
 Node = tuple[Any, ...]
@@ -36,7 +37,8 @@ class Check(NamedTuple):
 class Graph:
     """The nodes of one trace. An `exact` graph keeps every rounding as it was written."""
 
-    def __init__(self, *, exact: bool = False, budget: float = float("inf")) -> None:
+    def __init__(self, *, exact: bool = False, budget: float = float("inf"), real_bytes: int = 8) -> None:
+        self.real_bytes = real_bytes  # which value a constant from `by_width` has
         self.exact = exact
         self.budget = budget
         self.nodes: list[Node] = []
@@ -58,7 +60,7 @@ class Graph:
             if value.graph is not self:
                 raise TorsorError("a traced value was kept from another trace; pass it as an argument instead")
             return value.ref
-        number = float(value)
+        number = at_width(value, self.real_bytes)
         return self.intern(("const", abs(number))) | (number < 0)
 
     def input(self, port: int, entry: int) -> Expr:
@@ -116,7 +118,7 @@ class Expr:
         if type(other) is not Expr:
             if not _is_number(other):
                 return NotImplemented
-            if other == 0:
+            if at_width(other, self.graph.real_bytes) == 0:
                 return self
         return self.graph.add(self.ref, self.graph.ref(other))
 
@@ -133,9 +135,9 @@ class Expr:
             return self.graph.multiply(self.ref, self.graph.ref(other))
         if not _is_number(other):
             return NotImplemented
-        if other == 0:
+        if (factor := at_width(other, self.graph.real_bytes)) == 0:
             return 0
-        return self if other == 1 else self.graph.scale(self.ref, float(other))
+        return self if factor == 1 else self.graph.scale(self.ref, factor)
 
     __rmul__ = __mul__
 
@@ -143,6 +145,7 @@ class Expr:
         if type(other) is not Expr:
             if not _is_number(other):
                 return NotImplemented
+            other = at_width(other, self.graph.real_bytes) if type(other) is ByWidth else other
             if other != 0 and (not self.graph.exact or abs(float(other).as_integer_ratio()[0]) == 1 or other == 2):
                 return self * (1 / other)
         return self.graph.divide(self.ref, self.graph.ref(other))

@@ -13,10 +13,11 @@ from torsor.compiler import cache, jit, python_api
 from torsor.compiler.batch import Batch
 from torsor.compiler.graph import Check, OverBudget
 from torsor.compiler.interpreter import interpret
+from torsor.compiler.ir.layout import Format
 from torsor.compiler.llvm import module_text
 from torsor.compiler.llvm.batch import STATUS_LIMIT, scratch_size
 from torsor.compiler.llvm.body import body_function
-from torsor.compiler.llvm.text import Module
+from torsor.compiler.llvm.text import REALS, Module
 from torsor.compiler.llvm.transpose import SHORT_ROW
 from torsor.compiler.program import Function, Program, trace
 from torsor.compiler.threads import get_threads, map_tasks
@@ -44,9 +45,9 @@ class Code:
     rows: Callable[..., int]
 
 
-def _bare_body(program: Program, lanes: int) -> str:
+def _bare_body(program: Program, form: Format) -> str:
     module = Module(jit.host())
-    body_function(module, program, lanes, watchful=False)
+    body_function(module, program, form.lanes, watchful=False, real=REALS[form.real_bytes])
     return module.text()
 
 
@@ -64,10 +65,10 @@ class Kernel:
         self._budget = budget
         self._entries = function.entries
         self._code: dict[int, Code | None] = {}
-        self._bodies: dict[int, jit.Library | None] = {}
+        self._bodies: dict[Format, jit.Library | None] = {}
 
-    def program(self) -> Program:
-        return trace(self.function, fuse=jit.host().fuses, budget=self._budget)
+    def program(self, real_bytes: int = 8, *, library: bool = True) -> Program:
+        return trace(self.function, fuse=jit.host().fuses, budget=self._budget, real_bytes=real_bytes, library=library)
 
     def code(self, lanes: int) -> Code | None:
         """The machine code for this many lanes, or None if the function is past the budget."""
@@ -77,18 +78,18 @@ class Kernel:
                     self._code[lanes] = self._load(lanes)
         return self._code[lanes]
 
-    def address(self, lanes: int) -> int | None:
+    def address(self, form: Format) -> int | None:
         """Of a C function for `call_kernel`, which takes a pointer for each port and gives the program's status.
 
-        Each entry of a port holds a real for each lane. Past the budget there is only a slow one for a single lane.
+        Each entry of a port holds a real for each lane. Past the budget there is only a slow one, for one float64.
         """
         with jit.lock:
-            if lanes not in self._bodies:
-                stored = self._cached_or_compiled(lanes, _bare_body)
-                self._bodies[lanes] = jit.Library(stored[8:]) if stored else None
-        if library := self._bodies[lanes]:
+            if form not in self._bodies:
+                stored = self._cached_or_compiled(form, _bare_body, library=False)
+                self._bodies[form] = jit.Library(stored[8:]) if stored else None
+        if library := self._bodies[form]:
             return library.address("body")
-        return ctypes.cast(self._callback, ctypes.c_void_p).value if lanes == 1 else None
+        return ctypes.cast(self._callback, ctypes.c_void_p).value if form == Format() else None
 
     @functools.cached_property
     def _callback(self) -> Any:
@@ -106,7 +107,7 @@ class Kernel:
         return ctypes.CFUNCTYPE(ctypes.c_double, *[ctypes.POINTER(ctypes.c_double)] * len(shapes))(run)
 
     def _load(self, lanes: int) -> Code | None:
-        stored = self._cached_or_compiled(lanes, self._with_entries)
+        stored = self._cached_or_compiled(Format(lanes), self._with_entries, library=True)
         if not stored:
             return None
         library = jit.Library(stored[8:])
@@ -114,26 +115,26 @@ class Kernel:
         rows = python_api.builtin(library.address("rows_entry"), None, library)
         return Code(library, lanes, int.from_bytes(stored[:8]), rows)
 
-    def _with_entries(self, program: Program, lanes: int) -> str:
-        return module_text(program, lanes, jit.host(), 2 * _WORK_PER_THREAD // self._work(program.operations))
+    def _with_entries(self, program: Program, form: Format) -> str:
+        return module_text(program, form.lanes, jit.host(), 2 * _WORK_PER_THREAD // self._work(program.operations))
 
-    def _cached_or_compiled(self, lanes: int, write: Callable[[Program, int], str]) -> bytes:
+    def _cached_or_compiled(self, form: Format, write: Callable[[Program, Format], str], *, library: bool) -> bytes:
         """The number of operations, then the object code; nothing for a function past the budget."""
-        program = functools.cache(self._program_within_budget)
+        program = functools.cache(lambda: self._program_within_budget(form.real_bytes, library))
         identity = self._identity or program()
         ports = (self.function.inputs, self.function.outputs, self.function.exact)
-        name = cache.key(identity, ports, self._budget, lanes, write.__name__, jit.host(), python_api.FIELDS)
+        name = cache.key(identity, ports, self._budget, form, write.__name__, jit.host(), python_api.FIELDS)
         stored = cache.read(name)
         if stored is None:
             stored = b""
             if traced := program():
-                stored = traced.operations.to_bytes(8) + jit.object_code(write(traced, lanes), jit.host())
+                stored = traced.operations.to_bytes(8) + jit.object_code(write(traced, form), jit.host())
             cache.write(name, stored)
         return stored
 
-    def _program_within_budget(self) -> Program | None:
+    def _program_within_budget(self, real_bytes: int, library: bool) -> Program | None:
         try:
-            return self.program() if self._entries <= self._budget else None
+            return self.program(real_bytes, library=library) if self._entries <= self._budget else None
         except OverBudget:
             return None
 

@@ -17,6 +17,8 @@ from torsor.compiler.llvm.text import CACHE_LINE
 
 Records = np.ndarray[Any, Any]
 
+_LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
+
 _allocate = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_size_t, ctypes.c_size_t)(("PyMem_RawCalloc", ctypes.pythonapi))
 _free = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(("PyMem_RawFree", ctypes.pythonapi))
 
@@ -24,6 +26,18 @@ _free = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(("PyMem_RawFree", ctypes.python
 def aligned_zeros(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Records:
     memory = np.zeros(math.prod(shape) * dtype.itemsize + CACHE_LINE, np.uint8)
     return np.ndarray(shape, dtype, memory, -memory.ctypes.data % CACHE_LINE)
+
+
+def narrowed(items: Records, dtype: np.dtype[Any]) -> Records:
+    """A copy of numbers or records, with narrower reals. What is finite stays so."""
+    if not dtype.names:
+        if dtype == np.float32 and (np.abs(items) > _LARGEST_FLOAT32).any():
+            items = np.where(np.isinf(items), items, items.clip(-_LARGEST_FLOAT32, _LARGEST_FLOAT32))
+        return items.astype(dtype, order="C")
+    result = np.zeros(items.shape, dtype)
+    for name in dtype.names:
+        result[name] = narrowed(items[name], dtype[name].base)
+    return result
 
 
 class Memory:
@@ -71,8 +85,13 @@ class Memory:
         return items
 
     def attach(self, path: str, items: Records) -> None:
-        """Let every record's span be these items, which lie one after another. They are not copied."""
+        """Let every record's span be these items, which lie one after another.
+
+        They are not copied, unless they are a table in float64 and these records are in float32.
+        """
         wanted = self._item_dtype(path)
+        if items.dtype != wanted.base and items.dtype == _item_dtype(self._stored, path, Format(self.form.lanes)).base:
+            items = narrowed(items, wanted.base)
         if (items.dtype, items.shape[1:]) != (wanted.base, wanted.shape) or not items.flags.c_contiguous:
             raise TypeError(f"{path} takes a contiguous array of {wanted}, not one of {items.dtype} {items.shape}")
         self._point(path, items, len(items), 0)
@@ -83,8 +102,26 @@ class Memory:
         header["data"], header["size"] = items.ctypes.data + offsets, length
 
     def link(self, path: str, target: Memory) -> None:
-        """Let every record's `Pointer` lead to the first record of another memory."""
+        """Let every record's `Pointer` lead to the first record of another memory, or of its copy in this width."""
+        target = target.in_width(self.form.real_bytes)
         self[path], self._targets[path] = target.address, target
+
+    def in_width(self, real_bytes: int) -> Memory:
+        """Itself; or of one record in float64, a copy in float32 with all that it points to."""
+        if real_bytes == self.form.real_bytes:
+            return self
+        kind, storage = self._stored
+        other = Memory(kind, Format(self.form.lanes, real_bytes), single=storage is Storage.SINGLE)
+        other.records[...] = narrowed(self.records, other.records.dtype)
+        for path in _buffer_paths(kind):
+            other[path], items = 0, self.items(path)
+            other.resize(path, len(items))[...] = narrowed(items, other._item_dtype(path).base)
+        for path, target in self._targets.items():
+            if isinstance(target, Memory):
+                other.link(path, target)
+            else:
+                other.attach(path, self.items(path))
+        return other
 
     def items(self, path: str, record: int = 0, lane: int = 0) -> Records:
         """A view of a span's or a buffer's items, which is valid until a buffer next grows. Of one lane's own."""

@@ -2,6 +2,7 @@
 
 from torsor.compiler.front.marks import call_entry, call_kernel, inline, lane_by_lane, lowest, prefetch, procedure
 from torsor.compiler.ir.records import Buffer, Masked, Pointer, Record, Separate, Shared, Span, Unmasked
+from torsor.compiler.width import by_width
 
 __all__ = [
     "END",
@@ -14,6 +15,7 @@ __all__ = [
     "Shared",
     "Span",
     "Unmasked",
+    "by_width",
     "call_entry",
     "call_kernel",
     "inline",

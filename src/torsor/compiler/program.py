@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from torsor.compiler.elementary import WithoutLibrary
 from torsor.compiler.graph import LEAVES, Check, Condition, Graph, Node, Ref
 from torsor.compiler.scalar import Scalar, maximum, where
 from torsor.core.arrays import Shape
@@ -87,9 +88,14 @@ class Program:
         return sum(node[0] not in LEAVES for node in self.nodes)
 
 
-def trace(function: Function, *, fuse: bool = True, budget: float = math.inf) -> Program:
-    """Run `function` on traced values. Raises `OverBudget` once it has made more than `budget` nodes."""
-    graph = Graph(exact=function.exact, budget=budget)
+def trace(
+    function: Function, *, fuse: bool = True, budget: float = math.inf, real_bytes: int = 8, library: bool = True
+) -> Program:
+    """Run `function` on traced values. Raises `OverBudget` once it has made more than `budget` nodes.
+
+    Without the C `library`, exp, log and atan2 are torsor's own formulas.
+    """
+    graph = (Graph if library else WithoutLibrary)(exact=function.exact, budget=budget, real_bytes=real_bytes)
     shapes = tuple(function.inputs.values())
     entries = [[graph.input(port, entry) for entry in range(math.prod(shape))] for port, shape in enumerate(shapes)]
     outputs = [[graph.ref(value) for value in output] for output in function.evaluate(entries)]

@@ -48,7 +48,8 @@ class Unit:
         from torsor.compiler.llvm.linker import ModuleLinker
         from torsor.compiler.llvm.text import Module
 
-        reader, linker = Reader(checked=checked, fuse=self._fuse and target.fuses), ModuleLinker(Module(target), form)
+        reader = Reader(checked=checked, fuse=self._fuse and target.fuses, real_bytes=form.real_bytes)
+        linker = ModuleLinker(Module(target), form)
         for entry in self._entries:
             declared = (field_from(each.annotation) for each in signature_of(entry).parameters.values())
             forms = tuple(map(Stored(None, Storage.LANES).holding, declared))

@@ -15,15 +15,16 @@ The cone is round, and nothing is softened. Overlap has no bias: it is pushed ou
 
 from torsor.compiler.notation import inline
 from torsor.compiler.scalar import Scalar, Truth, maximum, minimum, sqrt, where
+from torsor.compiler.width import by_width
 from torsor.constraints.row import Row, updated_normal
 from torsor.contact.impact_laws import contact_frame
 from torsor.spatial.vectors import ZERO, Vec3
 
 # A gap under this share of the thinner shape counts as touching. Without it rounding opens and closes resting
 # contacts, and a cradle's balls leave together.
-SLOP = 1e-5
+SLOP = by_width(1e-5, 1e-4)
 
-_LEAST_BOUNCE = 1e-6  # slops a step: without gravity, rounding would otherwise bounce
+_LEAST_BOUNCE = by_width(1e-6, 1e-3)  # slops a step: without gravity, rounding would otherwise bounce
 _SINKING = 0.1  # slops a step: a slower approach is rounding, or the curve of a rolling body's path
 _LONGEST_STEP = 2  # of a sliding contact's λₓ, against the step that it would take without friction
 

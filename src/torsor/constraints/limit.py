@@ -10,10 +10,11 @@ A limit has no restitution. It gets a row only while the joint could reach it wi
 
 from torsor.compiler.notation import inline
 from torsor.compiler.scalar import Scalar, Truth, maximum
+from torsor.compiler.width import by_width
 from torsor.constraints.row import Row
 from torsor.spatial.vectors import Vec3
 
-JOINT_SLOP = 1e-7  # rad or m: a smaller gap counts as touching
+JOINT_SLOP = by_width(1e-7, 1e-5)  # rad or m: a smaller gap counts as touching
 _NEAR = 1e-3  # rad or m, beyond twice the free travel. A joint that is flung further has its step taken again
 
 

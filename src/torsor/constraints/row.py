@@ -15,12 +15,13 @@ import math
 
 from torsor.compiler.notation import NONE, Buffer, Masked, Record, Shared, Unmasked, inline
 from torsor.compiler.scalar import Scalar, Truth, clip, sqrt, where
+from torsor.compiler.width import by_width
 from torsor.spatial.vectors import ZERO, Mat3, Vec3
 
 CONTACT, LIMIT, DRY_FRICTION = range(3)
 
-_STUCK = 1e-12  # of K's trace: a direction that responds less is one that a mechanism cannot move in
-_SINGULAR = 1e-9  # det K against the cube of its trace
+_STUCK = by_width(1e-12, 1e-7)  # of K's trace: a direction that responds less is one that a mechanism cannot move in
+_SINGULAR = by_width(1e-9, 1e-6)  # det K against the cube of its trace
 
 
 class Block(Record):

@@ -2,12 +2,15 @@
 
 from torsor.compiler.notation import procedure
 from torsor.compiler.scalar import Scalar, Truth, maximum, sqrt, where
+from torsor.compiler.width import by_width
 from torsor.spatial.vectors import Mat3, Vec3
 
 _BISECTIONS = 52
 _SCAN = 16  # values of e tried from the top, since the energy need not rise steadily with e
-_ENERGY_ROUNDING = 1e-14  # of J · u
-_LEAST_DRAG = 1e-14  # keeps the sticking solution finite where a mechanism cannot move the point along the surface
+_ENERGY_ROUNDING = by_width(1e-14, 2e-6)  # of J · u
+_LEAST_DRAG = by_width(
+    1e-14, 1e-6
+)  # keeps the sticking solution finite where a mechanism cannot move the point along the surface
 
 
 def contact_frame(normal: Vec3) -> Mat3:

@@ -20,7 +20,7 @@ from torsor.simulation.worlds.stage import Stage
 from torsor.simulation.worlds.start import DRIVE_FIELDS, Flags
 
 if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
+    from numpy.typing import ArrayLike, DTypeLike
 
 try:
     import gymnasium
@@ -74,6 +74,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         action_bounds: the action space's (low, high), each a number or a row. With a task, a row of any length.
         steps_per_action: of the scene's dt.
         max_episode_steps: actions, after which an episode is truncated. By default, the scene's duration.
+        dtype: as in `Worlds`.
     """
 
     def __init__(
@@ -91,6 +92,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         steps_per_action: int = 1,
         max_episode_steps: int | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        dtype: DTypeLike = "float64",
     ) -> None:
         self.scene, self.num_envs = as_scene(scene), checked_count("num_envs", num_envs)
         functions = {"reward": reward, "terminated": terminated, "observe": observe, "randomize": randomize}
@@ -111,8 +113,8 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
 
         self._stage = stage = Stage.of(self.scene)
         low, high = _bounded(stage) if action_bounds is None else _checked_bounds(stage, action_bounds, task)
-        self.worlds = Worlds(self.scene, num_envs, contact_forces=contact_forces)
-        self.path, self._started = stage.path, False
+        self.worlds = Worlds(self.scene, num_envs, contact_forces=contact_forces, dtype=dtype)
+        self.path, self._started = self.worlds.path, False
         self.action, self.previous_action = np.zeros((2, num_envs, len(low)))
         self.was_reset = np.ones(num_envs, bool)
         self._generators: list[np.random.Generator | None] = [None] * num_envs

@@ -14,16 +14,17 @@ from collections.abc import Callable, Iterator
 
 from torsor.compiler.notation import inline
 from torsor.compiler.scalar import where
+from torsor.compiler.width import by_width
 from torsor.constraints.row import CONTACT, Row, SweepHistory
 from torsor.contact.impact_laws import tangential_size
 from torsor.solver.island import Island, apply_impulse
 from torsor.spatial.vectors import ZERO, Vec3
 
 _GROWTH = 2  # of ‖f‖² in one sweep: more, and the history no longer describes the map
-_INDEPENDENT = 1e-10  # the squared sine between two changes, under which only the later is used
+_INDEPENDENT = by_width(1e-10, 1e-5)  # the squared sine between two changes, under which only the later is used
 _FAR = 4  # moves. A longer step stops where the first row reaches a bound, which the map cannot foresee
 _FURTHEST = 1000  # moves. Where friction locks a joint, impulses can cancel each other at any size, and would run away
-_INSIDE = 1e-9  # of λₓ: friction nearer to the cone is on it
+_INSIDE = by_width(1e-9, 1e-5)  # of λₓ: friction nearer to the cone is on it
 
 
 @inline

@@ -11,6 +11,7 @@ import math
 
 from torsor.compiler.notation import NONE, inline, lane_by_lane, procedure
 from torsor.compiler.scalar import Scalar, Truth, maximum, sqrt, where
+from torsor.compiler.width import by_width
 from torsor.constraints.contact import bounces
 from torsor.constraints.row import DRY_FRICTION, Row, finish_row, is_regular
 from torsor.contact.impact_laws import closed_form_impulse, coulomb_impulse
@@ -20,7 +21,7 @@ from torsor.solver.tolerances import IMPACT_SWEEPS, IMPACT_TOLERANCE, MOST_IMPAC
 from torsor.spatial.vectors import ZERO, Vec3
 
 _NEVER = math.inf
-_ENERGY_ROUNDING = 1e-13
+_ENERGY_ROUNDING = by_width(1e-13, 1e-5)
 _BISECTIONS = 24
 _RESTING = 1e-2  # of a step's gain in free fall: a loaded body that rises or sinks more slowly is at rest
 

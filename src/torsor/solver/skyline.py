@@ -2,10 +2,11 @@
 
 from torsor.compiler.notation import NONE, Shared, inline, procedure
 from torsor.compiler.scalar import Scalar, maximum, sqrt
+from torsor.compiler.width import by_width
 from torsor.solver.island import Island, Skyline, list_adjacent_rows
 from torsor.spatial.vectors import Mat3
 
-_LEAST_PIVOT = 1e-14  # of the diagonal entry: rounding cannot make a pivot negative
+_LEAST_PIVOT = by_width(1e-14, 1e-7)  # of the diagonal entry: rounding cannot make a pivot negative
 
 
 def _inverse_root(A: Mat3) -> Mat3:

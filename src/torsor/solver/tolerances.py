@@ -1,13 +1,15 @@
 """The solver's tolerances and budgets, each with what goes wrong without it."""
 
+from torsor.compiler.width import by_width
+
 # The velocity residual that ends a solve, as a share of g dt or of the speed of approach. Larger values creep.
-TOLERANCE = 1e-6
+TOLERANCE = by_width(1e-6, 1e-3)
 # The step after Newton's method aims this much lower. Otherwise what is left wakes it again at every step.
-POLISH = 1e-3
+POLISH = by_width(1e-3, 1e-1)
 # The same for an island in which something slides, once it has had its long run of sweeps.
 SLIDING_TOLERANCE = 1e-2
 # That long run ends early if it has stalled below this.
-STALLED = 1e-4
+STALLED = by_width(1e-4, 3e-3)
 # A step whose residual is above this share of the same scale is reported as not converged.
 UNCONVERGED = 1e-1
 
@@ -26,11 +28,13 @@ PATIENCE = 25  # steps without halving the residual, after which friction is tak
 PAUSE = 20  # time steps without Newton's method after that; trying at each would slow a heap tenfold
 # The products of 3x3 blocks a row that a heap's factorisation may take. Stacks take 8, walls 120, piles thousands.
 MOST_FILL = 320
-SLIPPING = 1e3  # tolerances: a loaded contact that slides faster keeps its friction limit fixed within an update
+SLIPPING = by_width(
+    1e3, 10
+)  # tolerances: a loaded contact that slides faster keeps its friction limit fixed within an update
 
 MOST_IMPACTS = 8  # of one contact in one step; what chatters on is left to the solver, and comes to rest
 IMPACT_SWEEPS = 100  # for points that are struck together
-IMPACT_TOLERANCE = 1e-10  # of the speed of approach
+IMPACT_TOLERANCE = by_width(1e-10, 1e-6)  # of the speed of approach
 
 ALLOWED_DEPTH = 10  # slops. Deeper overlap is pushed out, down to half of this
 PUSH_OUT_RATE = 100.0  # 1/s. It moves positions only, so nothing is thrown; quicker would make heaps jitter

@@ -8,6 +8,10 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 import torsor as ts
+from torsor.compiler.notation import NONE
+from torsor.simulation.recorder import Recorder
+from torsor.simulation.worlds.single import SingleWorld
+from torsor.simulation.worlds.stage import Stage
 
 G = 9.81
 MU = 0.5  # the default coefficient of friction
@@ -73,6 +77,15 @@ class Trial(NamedTuple):
     def simulate(self) -> Run:
         controller = None if self.targets is None else lambda t, q, v: self.targets
         return ts.simulate(self.scene, self.duration, controller, self.record_every)
+
+    def simulate_in_float32(self) -> Run:
+        """The measures need a recording, which `rollout` does not give. It has the bits of this one world."""
+        world, steps = SingleWorld(Stage(self.scene._setup), real_bytes=4), round(self.duration / self.scene.dt)
+        if self.targets is not None:
+            world.set_controls(self.targets)
+        recorder = Recorder(world, steps, self.record_every)
+        assert world.run(steps) == NONE, "it diverged"
+        return recorder.finish(interrupted=False)
 
 
 def longest(vectors: np.ndarray) -> float:

@@ -12,6 +12,7 @@ from torsor.compiler.front.builtins import COMPARISONS, as_number, as_truth, bin
 from torsor.compiler.front.flow import Flow
 from torsor.compiler.front.source import definition_of
 from torsor.compiler.ir.operations import NotationError
+from torsor.compiler.width import ByWidth, at_width
 
 
 class Expressions:
@@ -28,6 +29,10 @@ class Expressions:
         raise NotImplementedError
 
     def evaluate(self, node: ast.expr) -> Any:
+        value = self._evaluate(node)
+        return at_width(value, self.flow.graph.real_bytes) if type(value) is ByWidth else value
+
+    def _evaluate(self, node: ast.expr) -> Any:
         match node:
             case ast.Name(name):
                 return self._look_up(name)

@@ -26,8 +26,8 @@ _RETURNED = "the result"
 class Reader:
     """Reads each function once for each signature. A `checked` procedure tests every index and size."""
 
-    def __init__(self, *, checked: bool, fuse: bool) -> None:
-        self._checked, self._fuse = checked, fuse
+    def __init__(self, *, checked: bool, fuse: bool, real_bytes: int = 8) -> None:
+        self._checked, self._fuse, self._real_bytes = checked, fuse, real_bytes
         self._read: dict[tuple[Any, ...], tuple[Procedure, Form] | None] = {}
 
     def procedure(self, function: Callable[..., Any], forms: tuple[Form, ...]) -> tuple[Procedure, Form]:
@@ -41,7 +41,7 @@ class Reader:
         return found
 
     def _read_procedure(self, function: Callable[..., Any], forms: tuple[Form, ...]) -> tuple[Procedure, Form]:
-        graph, parameters, arguments = Builder(self._checked), list[Parameter](), []
+        graph, parameters, arguments = Builder(self._checked, self._real_bytes), list[Parameter](), []
         for form, declared in zip(forms, signature_of(function).parameters.values(), strict=True):
             numbers = []
             for kind in kinds_of(form):

@@ -37,7 +37,7 @@ def ref_as(graph: Builder, kind: Kind, value: Any) -> Ref:
     """A number, converted to this kind if nothing is lost."""
     if kind is float and type(value) is not Condition:
         return graph.ref(value)
-    if kind is int and type(value) not in (Expr, float):
+    if kind is int and type(value) is not Expr and not isinstance(value, float):
         return graph.integer(value)
     if kind is bool and type(value) in (Condition, bool):
         return graph.truth(value)

@@ -12,8 +12,10 @@ from torsor.compiler.ir.builder import Builder, Integer
 from torsor.compiler.ir.layout import Address, Stored
 from torsor.compiler.ir.operations import Kind
 from torsor.compiler.ir.records import NUMBERS, VALUE_TYPES
+from torsor.compiler.width import ByWidth
 
 _NUMBER_KINDS: dict[type, Kind] = {Expr: float, float: float, Integer: int, int: int, Condition: bool, bool: bool}
+_NUMBER_KINDS[ByWidth] = float
 
 
 class Tuple(NamedTuple):

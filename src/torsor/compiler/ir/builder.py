@@ -6,17 +6,17 @@ import contextlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from torsor.compiler.elementary import sine_and_cosine
-from torsor.compiler.graph import Condition, Expr, Graph, Node, Ref, branching_error
+from torsor.compiler.elementary import WithoutLibrary, sine_and_cosine
+from torsor.compiler.graph import Condition, Expr, Node, Ref, branching_error
 from torsor.compiler.ir.operations import TRUE, Guard, Member, Statements, Whole, is_constant
 from torsor.compiler.program import TRIGONOMETRIC
 
 
-class Builder(Graph):
+class Builder(WithoutLibrary):
     """Each new node is added to the present list of statements. It is reused only within the region that made it."""
 
-    def __init__(self, checked: bool) -> None:
-        super().__init__()
+    def __init__(self, checked: bool, real_bytes: int) -> None:
+        super().__init__(real_bytes=real_bytes)
         self.checked = checked
         self.statements: Statements = []
         self.epoch = 0

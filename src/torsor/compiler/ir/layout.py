@@ -18,6 +18,10 @@ class Format(NamedTuple):
     lanes: int = 1
     real_bytes: int = 8
 
+    @property
+    def real(self) -> np.dtype[Any]:
+        return np.dtype(f"f{self.real_bytes}")
+
 
 class Storage(enum.Enum):
     LANES = enum.auto()  # each number is a vector, with an entry for each lane

@@ -1,4 +1,4 @@
-"""A program's nodes as instructions. Each value holds a double per lane."""
+"""A program's nodes as instructions. Each value holds a real per lane."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from torsor.compiler.elementary import LARGEST_REDUCED_ANGLE, sine_and_cosine
 from torsor.compiler.graph import CONDITIONS, LEAVES, Node, Ref
 from torsor.compiler.llvm.instructions import Instructions
 from torsor.compiler.llvm.registers import Registers
-from torsor.compiler.llvm.text import CACHE_LINE, Module, constant, lanes_of, loop, splat
+from torsor.compiler.llvm.text import CACHE_LINE, DOUBLE, Module, Real, constant, lanes_of, loop, splat
 from torsor.compiler.program import TRIGONOMETRIC, Function, Program, trace
 
 # LLVM's instruction selection and scheduling are worse than linear in a block's length, so long blocks are cut.
@@ -25,23 +25,23 @@ class Writer(Instructions):
     Loads and stores are volatile, so that LLVM keeps to that, and is spared a quadratic search for ones to merge.
     """
 
-    def __init__(self, module: Module, program: Program, lanes: int) -> None:
-        super().__init__(module, [], lanes)
+    def __init__(self, module: Module, program: Program, lanes: int, real: Real = DOUBLE) -> None:
+        super().__init__(module, [], lanes, real)
         self.program = program
         self.stack: list[str] = []
         self.values: dict[Ref, str] = {}
         self.in_memory: dict[int, tuple[str, int]] = {}  # sines and spilled values, by node
-        self._registers = (
-            module.target.registers * module.target.lanes // max(lanes, module.target.lanes) - _SPARE_REGISTERS
-        )
+        widest = module.target.lanes * 64 // real.bits
+        self._registers = module.target.registers * widest // max(lanes, widest) - _SPARE_REGISTERS
+        self._alignment = f"align {real.bits // 8}"
 
     def load(self, pointer: str, entry: int) -> str:
         address = self.write(f"getelementptr {self.type}, ptr {pointer}, i64 {entry}")
-        return self.write(f"load volatile {self.type}, ptr {address}, align 8")
+        return self.write(f"load volatile {self.type}, ptr {address}, {self._alignment}")
 
     def store(self, pointer: str, entry: int, value: str) -> None:
         address = self.write(f"getelementptr {self.type}, ptr {pointer}, i64 {entry}")
-        self.lines.append(f"store volatile {self.type} {value}, ptr {address}, align 8")
+        self.lines.append(f"store volatile {self.type} {value}, ptr {address}, {self._alignment}")
 
     def read_input(self, port: int, entry: int) -> str:
         return self.load(f"%p{port}", entry)
@@ -69,7 +69,7 @@ class Writer(Instructions):
             return self.values[ref]
         node = self.program.nodes[ref >> 1]
         if node[0] == "const":
-            return constant(-node[1] if ref & 1 else node[1], self.lanes)
+            return self.constant(-node[1] if ref & 1 else node[1])
         if ref & 1:  # written again at each use, where it folds into the instruction that reads it
             if node[0] in CONDITIONS:
                 return self.write(f"xor {self.mask} {self.value(ref ^ 1)}, {splat('i1', 'true', self.lanes)}")
@@ -102,39 +102,40 @@ class Writer(Instructions):
         angles += [self.zero] * (-len(angles) % (width // self.lanes))
         arrays = [f"%{name}{first}" for name in ("angle", *TRIGONOMETRIC)]
         count = len(angles) * self.lanes
-        self.stack += [f"{array} = alloca double, i64 {count}, align {CACHE_LINE}" for array in arrays]
+        self.stack += [f"{array} = alloca {self.real.name}, i64 {count}, align {CACHE_LINE}" for array in arrays]
         if self.lanes == 1:
             self.store_packed(arrays[0], angles, width)
         else:
             for slot, value in enumerate(angles):
                 self.store(arrays[0], slot, value)
-        self.lines.append(f"call void @{_sines_function(self.module, width)}(ptr {', ptr '.join(arrays)}, i64 {count})")
+        function = _sines_function(self.module, width, self.real)
+        self.lines.append(f"call void @{function}(ptr {', ptr '.join(arrays)}, i64 {count})")
 
     def store_packed(self, array: str, values: list[str], width: int) -> None:
         """Store scalars as whole vectors: a vector load of several small stores would wait for them all."""
-        vector = lanes_of("double", width)
+        real, vector = self.real.name, lanes_of(self.real.name, width)
         for start in range(0, len(values), width):
             packed = "zeroinitializer"
             for lane, value in enumerate(values[start : start + width]):
-                packed = self.write(f"insertelement {vector} {packed}, double {value}, i32 {lane}")
-            address = self.write(f"getelementptr double, ptr {array}, i64 {start}")
+                packed = self.write(f"insertelement {vector} {packed}, {real} {value}, i32 {lane}")
+            address = self.write(f"getelementptr {real}, ptr {array}, i64 {start}")
             self.lines.append(f"store {vector} {packed}, ptr {address}, align 8")
 
 
 @functools.cache
-def _sine_program() -> Program:
-    return trace(Function(sine_and_cosine, {"x": ()}, {"sin": (), "cos": ()}, exact=True))
+def sine_program(real: Real) -> Program:
+    function = Function(sine_and_cosine, {"x": ()}, {"sin": (), "cos": ()}, exact=True)
+    return trace(function, real_bytes=real.bits // 8)
 
 
-def _sines_function(module: Module, lanes: int) -> str:
-    """Define `(angles, sines, cosines, count)`: the polynomial on whole vectors, the C library on huge angles."""
+def _sines_function(module: Module, lanes: int, real: Real) -> str:
+    """Define `(angles, sines, cosines, count)`: the polynomial on whole vectors, the C library on huge doubles."""
     name = f"sines{lanes}"
     if name in module:
         return name
-    program = _sine_program()
-    writer = Writer(module, program, lanes)
-    mask = writer.mask
-    writer.lines += [f"%{array}.at = getelementptr double, ptr %{array}, i64 %i" for array in ("x", "sin", "cos")]
+    program = sine_program(real)
+    writer = Writer(module, program, lanes, real)
+    writer.lines += [f"%{array}.at = getelementptr {real.name}, ptr %{array}, i64 %i" for array in ("x", "sin", "cos")]
     x = writer.load("%x.at", 0)
     for index, node in enumerate(program.nodes):
         if node[0] == "input":
@@ -143,7 +144,16 @@ def _sines_function(module: Module, lanes: int) -> str:
             writer.compute(index, node)
     for array, (ref,) in zip(TRIGONOMETRIC, program.outputs, strict=True):
         writer.store(f"%{array}.at", 0, writer.value(ref))
-        module.declare("double", array, ["double"])
+    step = _with_huge_angles_mended(writer, x) if real is DOUBLE else writer.lines
+    parameters = ["ptr noalias %x", "ptr noalias %sin", "ptr noalias %cos", "i64 %count"]
+    module.define("internal void", name, parameters, [*loop("i", "0", "%count", lanes, step), "ret void"])
+    return name
+
+
+def _with_huge_angles_mended(writer: Writer, x: str) -> list[str]:
+    module, lanes, mask = writer.module, writer.lanes, writer.mask
+    for function in TRIGONOMETRIC:
+        module.declare("double", function, ["double"])
     huge = writer.operation("lt", [constant(LARGEST_REDUCED_ANGLE, lanes), writer.intrinsic("fabs", [x])])
     module.declare("double", "llvm.fabs.f64", ["double"])
     mend_lane = [
@@ -159,7 +169,7 @@ def _sines_function(module: Module, lanes: int) -> str:
         "br label %mended",
         "mended:",
     ]
-    step = [
+    return [
         *writer.lines,
         f"%huge = bitcast {mask} {huge} to i{lanes}",
         f"%any = icmp ne i{lanes} %huge, 0",
@@ -169,6 +179,3 @@ def _sines_function(module: Module, lanes: int) -> str:
         "br label %next",
         "next:",
     ]
-    parameters = ["ptr noalias %x", "ptr noalias %sin", "ptr noalias %cos", "i64 %count"]
-    module.define("internal void", name, parameters, [*loop("i", "0", "%count", lanes, step), "ret void"])
-    return name

@@ -1,4 +1,4 @@
-"""A program's arithmetic, as one function of a pointer per port. Each entry of a port holds a double per lane.
+"""A program's arithmetic, as one function of a pointer per port. Each entry of a port holds a real per lane.
 
 It returns the program's status in each lane, or NaN where every check holds but an input or output is not finite.
 """
@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from torsor.compiler.graph import Node
 from torsor.compiler.llvm.arithmetic import Writer
-from torsor.compiler.llvm.text import CACHE_LINE, Module
+from torsor.compiler.llvm.text import CACHE_LINE, DOUBLE, Module, Real
 from torsor.compiler.program import TRIGONOMETRIC, Program
 
 _KEEP_NOT_FINITE = ("add", "mul", "fma", "abs", "sqrt", *TRIGONOMETRIC)
@@ -17,13 +17,19 @@ _MOST_PREFETCHES_A_NODE = 1
 
 
 def body_function(
-    module: Module, program: Program, lanes: int, ahead: Sequence[int] = (), *, watchful: bool = True
+    module: Module,
+    program: Program,
+    lanes: int,
+    ahead: Sequence[int] = (),
+    *,
+    watchful: bool = True,
+    real: Real = DOUBLE,
 ) -> None:
     """Define `body`. It takes one more pointer for each of `ahead`, and prefetches that many bytes from it.
 
     Unless it is `watchful`, it leaves numbers that are not finite for its caller to find.
     """
-    writer = _CheckingWriter(module, program, lanes, watchful)
+    writer = _CheckingWriter(module, program, lanes, watchful, real)
     stores = defaultdict(list)
     for port, output in enumerate(program.outputs, start=len(program.inputs)):
         for entry, ref in enumerate(output):
@@ -55,8 +61,8 @@ def _inputs_seen_in_outputs(program: Program) -> set[Node]:
 
 
 class _CheckingWriter(Writer):
-    def __init__(self, module: Module, program: Program, lanes: int, watchful: bool) -> None:
-        super().__init__(module, program, lanes)
+    def __init__(self, module: Module, program: Program, lanes: int, watchful: bool, real: Real) -> None:
+        super().__init__(module, program, lanes, real)
         shapes = program.inputs if watchful else ()
         self.untested = {(port, entry) for port, shape in enumerate(shapes) for entry in range(math.prod(shape))}
         self.untested -= _inputs_seen_in_outputs(program)

@@ -1,6 +1,7 @@
 """Small helpers for writing LLVM IR as text, which is several times quicker than through `llvmlite.ir`."""
 
 import ctypes
+import math
 import struct
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from typing import NamedTuple
 from torsor.compiler.jit import Target, function_attributes
 
 CACHE_LINE = 64  # bytes; also the widest vector
+_LEAST_FLOAT32, _LARGEST_FLOAT32 = 2.0**-126, (2 - 2.0**-23) * 2.0**127
 
 
 class Real(NamedTuple):
@@ -81,10 +83,13 @@ def splat(element: str, literal: str, lanes: int) -> str:
 
 
 def constant(value: float, lanes: int = 1, real: Real = DOUBLE) -> str:
-    """A real in every lane, written by its bits, so that no locale touches it. LLVM spells a float as a double."""
-    return splat(
-        real.name, "0x" + struct.pack(">d", ctypes.c_float(value).value if real.bits == 32 else value).hex(), lanes
-    )
+    """A real in every lane, written by its bits, so that no locale touches it. LLVM spells a float as a double.
+
+    A number that float32 would round to zero or to infinity becomes its least or its largest normal one.
+    """
+    if real.bits == 32 and value != 0 and math.isfinite(value):
+        value = ctypes.c_float(math.copysign(min(max(abs(value), _LEAST_FLOAT32), _LARGEST_FLOAT32), value)).value
+    return splat(real.name, "0x" + struct.pack(">d", value).hex(), lanes)
 
 
 def shuffle_mask(indices: Iterable[int]) -> str:

@@ -51,6 +51,7 @@ class Job(NamedTuple):
     reporters: tuple[str, ...]
     cost: Compiled | None
     cost_inputs: dict[str, Array]
+    real_bytes: int = 8
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle would write out every copy of what is broadcast."""
@@ -63,9 +64,9 @@ class Job(NamedTuple):
         return self._replace(start=self.start.of(worlds), controls=self.controls[worlds], cost_inputs=inputs)
 
     def track(self, rows: int) -> Track:
-        shape = (len(self.controls), rows)
-        q, v = (np.empty((*shape, each.shape[1])) for each in (self.start.q, self.start.v))
-        return Track(q, v, np.empty((*shape, 3 * len(self.reporters))))
+        shape, real = (len(self.controls), rows), f"f{self.real_bytes}"
+        q, v = (np.empty((*shape, each.shape[1]), real) for each in (self.start.q, self.start.v))
+        return Track(q, v, np.empty((*shape, 3 * len(self.reporters)), real))
 
     def outcome(self) -> Outcome:
         """To be filled."""
@@ -88,7 +89,8 @@ def _broadcast_job(batch: Shape, *fields: Any) -> Job:
 def run_job(job: Job) -> tuple[str, Outcome]:
     """With the path that it took."""
     stage, outcome, stop = job.stage, job.outcome(), threading.Event()
-    groups = stage.groups(len(job.controls), 1 if stage.lanes == 1 else _MOST_WORLDS, _GROUPS_PER_THREAD)
+    form = stage.form(job.real_bytes)
+    groups = stage.groups(len(job.controls), form.lanes, 1 if form.lanes == 1 else _MOST_WORLDS, _GROUPS_PER_THREAD)
     idle = _idle_batches(job, {group.stop - group.start for group in groups})
 
     def run(group: slice) -> None:
@@ -96,7 +98,7 @@ def run_job(job: Job) -> tuple[str, Outcome]:
         try:
             worlds = idle[count].get_nowait()
         except queue.Empty:
-            worlds = WorldBatch(stage, count, stage.lanes, job.reporters)
+            worlds = WorldBatch(stage, count, form, job.reporters)
         try:
             worlds.reset(np.arange(count), part.start)
             for _ in _bursts(part, worlds, outcome.of(group)):
@@ -111,7 +113,7 @@ def run_job(job: Job) -> tuple[str, Outcome]:
 
     map_tasks(run, groups, get_threads())
     outcome.cost[outcome.diverged] = np.inf
-    return stage.path, outcome
+    return "lanes" if form.lanes > 1 else "general", outcome
 
 
 def _idle_batches(job: Job, counts: set[int]) -> dict[int, queue.SimpleQueue[WorldBatch]]:
@@ -120,7 +122,7 @@ def _idle_batches(job: Job, counts: set[int]) -> dict[int, queue.SimpleQueue[Wor
     So the stage keeps the last job's for one that sets the same properties. A heap's are too large to keep.
     """
     varied = {(field, name) for field, by_name in job.start.properties.items() for name in by_name}
-    kind, (last_kind, idle) = (counts, job.reporters, varied, is_checked()), job.stage.idle_batches
+    kind, (last_kind, idle) = (counts, job.reporters, varied, job.real_bytes, is_checked()), job.stage.idle_batches
     if kind != last_kind:
         idle = {count: queue.SimpleQueue() for count in counts}
         if not job.stage.is_heap:
@@ -133,7 +135,7 @@ def _bursts(job: Job, worlds: WorldBatch, outcome: Outcome) -> Iterator[None]:
     count, steps, _ = job.controls.shape
     entries = count * max(1, job.start.q.shape[1] + job.start.v.shape[1])
     longest = max(1, _MOST_ENTRIES // entries) if job.cost else steps
-    done, span = 0, max(1, _FIRST_BURST * job.stage.lanes // entries)
+    done, span = 0, max(1, _FIRST_BURST * worlds.memory.form.lanes // entries)
     while done < steps:
         began, now = time.perf_counter(), slice(done, min(done + min(span, longest), steps))
         _advance(job, worlds, now, outcome)

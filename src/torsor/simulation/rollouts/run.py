@@ -17,6 +17,7 @@ from torsor.core.limits import checked_count, require_memory
 from torsor.dynamics.functions import forward_dynamics
 from torsor.model import Model
 from torsor.simulation.rollouts.job import Job, Outcome, run_job, unbroadcast
+from torsor.simulation.rollouts.precision import DistanceWatch, real_bytes_of
 from torsor.simulation.rollouts.variations import Variations
 from torsor.simulation.scene import Scene
 from torsor.simulation.setup import RobotSetup
@@ -26,7 +27,7 @@ from torsor.simulation.worlds.stage import Stage
 from torsor.simulation.worlds.start import Flags, Start
 
 if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
+    from numpy.typing import ArrayLike, DTypeLike
 
 _MOST_PARTS = 64  # for an executor, unless it is told how many worlds a task has
 _LEAST_PART = 16  # worlds
@@ -71,6 +72,7 @@ def rollout(
     cost_inputs: Mapping[str, ArrayLike] | None = None,
     executor: Executor | None = None,
     worlds_per_task: int | None = None,
+    dtype: DTypeLike = "float64",
 ) -> Rollout:
     """Run many worlds of one scene. The worlds' axes of all arguments broadcast.
 
@@ -88,8 +90,10 @@ def rollout(
         cost: from `compile`: one number from q and v after a step and that step's controls.
         cost_inputs: its further arguments by name, which broadcast against (..., steps).
         executor: shares the worlds out among its workers, `worlds_per_task` at a time.
+        dtype: of the step's arithmetic, and of q, v and the forces: "float64" or "float32".
     """
     stage = Stage.of(scene := as_scene(scene))
+    real_bytes = real_bytes_of(dtype)
     planned = _checked_controls(scene, stage, controls, steps)
     given = {"q": q, "v": v, "kp": kp, "kd": kd, "armature": armature, "damping": damping, "friction": friction}
     given_masses = {"mass_scale": mass_scale, "payload": payload, "com": com}
@@ -99,7 +103,7 @@ def rollout(
     shape = variations.shape(controls=planned.shape[:-2], **batches)
     every = max(steps, 1) if isinstance(keep, str) and keep == "last" else checked_count('keep, if not "last",', keep)
     reporters, count = stage.reporters(contact_forces), math.prod(shape)
-    size = 8 * count * (steps // every + 1) * (len(stage.q) + len(stage.v) + 3 * len(reporters))
+    size = real_bytes * count * (steps // every + 1) * (len(stage.q) + len(stage.v) + 3 * len(reporters))
     require_memory("the rollout", size, 'raise keep or set it to "last", or run fewer worlds at a time')
 
     def flat(array: Array, item: Shape) -> Array:
@@ -109,9 +113,11 @@ def rollout(
     planned, start = flat(planned, planned.shape[-1:]), variations.start(shape)
     if controls is None and kp is not None:
         planned = np.broadcast_to(_own_controls(stage, start)[:, None], planned.shape)
-    job = Job(stage, start, planned, every, reporters, cost, inputs_by_step)
+    job = Job(stage, start, planned, every, reporters, cost, inputs_by_step, real_bytes)
     path, outcome = _run(job, executor, worlds_per_task)
     _refuse_faults(job, outcome, shape, variations.changes_inertia)
+    if (watch := DistanceWatch(stage, real_bytes)).is_wanted:
+        watch.look_at(np.concatenate([start.q[:, None], outcome.track.q[:, -1:]], axis=1)[~outcome.diverged])
     q_rows, v_rows, forces, total, diverged, residual, _ = (a.reshape(shape + a.shape[1:]) for a in outcome.arrays())
     time = np.arange(every, steps + 1, every) * scene.dt
     by_name = {name: forces[..., 3 * k : 3 * k + 3].copy() for k, name in enumerate(reporters)}

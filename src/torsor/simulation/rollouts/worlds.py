@@ -12,6 +12,7 @@ from torsor.core.errors import TorsorError, unknown_name
 from torsor.core.limits import checked_count, require_memory
 from torsor.core.locks import ForkSafeLock
 from torsor.model import Model
+from torsor.simulation.rollouts.precision import DistanceWatch, real_bytes_of
 from torsor.simulation.rollouts.variations import Variations, chosen_rows
 from torsor.simulation.scene import Scene
 from torsor.simulation.simulation import as_scene
@@ -22,7 +23,7 @@ from torsor.simulation.worlds.stage import Stage
 from torsor.simulation.worlds.start import Flags, Indices
 
 if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
+    from numpy.typing import ArrayLike, DTypeLike
 
     ByName = ArrayLike | Mapping[str, ArrayLike] | None
 
@@ -40,6 +41,7 @@ class Worlds:
     Args:
         contact_forces: the bodies and `ROBOT/LINK`s to report; True for all that can touch anything.
         snapshot: of a `Simulation`. The worlds start from it, now and at each reset, in place of the scene's start.
+        dtype: of the step's arithmetic, and of what is read: "float64" or "float32".
     """
 
     def __init__(
@@ -49,6 +51,7 @@ class Worlds:
         *,
         contact_forces: bool | str | Iterable[str] = True,
         snapshot: Snapshot | None = None,
+        dtype: DTypeLike = "float64",
     ) -> None:
         self._scene, count = as_scene(scene), checked_count("the number of worlds", count)
         self._stage = stage = Stage.of(self._scene)
@@ -56,13 +59,15 @@ class Worlds:
         size = _BYTES_PER_ENTRY * (1 + len(stage.q) + len(stage.v)) + 48 * len(self._reporters)
         require_memory("the worlds", count * size, "make fewer, or name fewer contact_forces")
         self._origin = None if snapshot is None else self._restored(snapshot)
-        self._batch = WorldBatch(stage, count, stage.lanes, self._reporters, stage.groups(count, count, 1))
+        form = stage.form(real_bytes_of(dtype))
+        self._watch = DistanceWatch(stage, form.real_bytes)
+        self._batch = WorldBatch(stage, count, form, self._reporters, stage.groups(count, form.lanes, count, 1))
         self._lock = ForkSafeLock()  # compiled code runs without the GIL
 
         # What compiled code reads and writes
-        self._controls, self._feedforward = np.zeros((2, count, len(stage.controls)))
-        self._q, self._v = np.zeros((count, len(stage.q))), np.zeros((count, len(stage.v)))
-        self._last_forces, self._mean_forces = np.zeros((2, count, len(self._reporters), 3))
+        self._controls, self._feedforward = np.zeros((2, count, len(stage.controls)), form.real)
+        self._q, self._v = np.zeros((count, len(stage.q)), form.real), np.zeros((count, len(stage.v)), form.real)
+        self._last_forces, self._mean_forces = np.zeros((2, count, len(self._reporters), 3), form.real)
         streams = {"controls": self._controls, "feedforward": self._feedforward, "q": self._q, "v": self._v}
         for name, array in (streams | {"forces": self._last_forces, "force_sums": self._mean_forces}).items():
             self._batch.attach_stream(name, array.reshape(count, 1, array[0].size))
@@ -84,7 +89,7 @@ class Worlds:
     @property
     def path(self) -> str:
         """As in a `Rollout`."""
-        return self._stage.path
+        return self._batch.path
 
     @property
     def time(self) -> Array:
@@ -139,6 +144,8 @@ class Worlds:
                 for done in range(0, n, burst):
                     self._batch.hold(min(burst, n - done), threaded=len(self) * n >= _LEAST_FOR_THREADS)
                 self._mean_forces /= n
+        if self._watch.is_wanted:
+            self._watch.look_at(self._q[~self.diverged])
 
     def reset(
         self,

@@ -2,6 +2,7 @@
 
 from torsor.compiler.notation import NONE, inline, procedure
 from torsor.compiler.scalar import Scalar, floor, maximum, minimum, sqrt, where
+from torsor.compiler.width import by_width
 from torsor.laws import formulas
 from torsor.simulation.step import kinematic
 from torsor.simulation.step.runge_kutta import runge_kutta
@@ -12,11 +13,12 @@ from torsor.spatial.vectors import ZERO, Mat3, Vec3
 
 FASTEST = 1e9  # m/s or rad/s: anything faster has diverged
 
-_SMALL_DECAY = 1e-4  # below it a series is exact to rounding, and the closed form cancels
+_SMALL_DECAY = by_width(1e-4, 5e-2)  # below it a series is exact to rounding, and the closed form cancels
+_ALONG_AXIS = by_width(1e-9, 1e-5)  # the sine under which a flow along the lift axis gives lift no direction
 _LARGEST_TURN = 0.5  # rad in one solve of the midpoint rule, within which Newton's method is sure to converge
 _MOST_TURNS = 64
 _MOST_ITERATIONS = 12
-_CONVERGED = 1e-8  # a relative correction; the next one would be its square
+_CONVERGED = by_width(1e-8, 3e-4)  # a relative correction; the next one would be its square
 
 
 def _wind_at(settings: Settings, time: Scalar) -> Vec3:
@@ -30,7 +32,7 @@ def _resistance(body: FreeBody, settings: Settings, R: Mat3, velocity: Vec3, win
     flow = velocity - wind
     speed, axis = flow.norm(), R @ body.lift_axis
     across = flow.cross(axis.cross(flow))
-    lift_direction = across * where(across.norm() > 1e-9 * speed * speed, 1 / across.norm(), 0)
+    lift_direction = across * where(across.norm() > _ALONG_AXIS * speed * speed, 1 / across.norm(), 0)
     force = formulas.drag_force(flow, body.linear_drag, body.quadratic_drag) - velocity * (body.mass * body.damping)
     coefficients = (body.drag_coefficient, body.lift_coefficient)
     force += formulas.aerodynamic_force(flow, lift_direction, settings.air_density, body.area, *coefficients)

@@ -1,9 +1,10 @@
 """From a joint's control to its motor's torque, over any scalar. Every part of the step gets that torque from here."""
 
 from torsor.compiler.scalar import Scalar, where
+from torsor.compiler.width import by_width
 from torsor.simulation.step.world import Dof
 
-_EFFORT_ROUNDING = 1e-9
+_EFFORT_ROUNDING = by_width(1e-9, 1e-5)
 
 
 def motor_torque(dof: Dof, q: Scalar, v: Scalar) -> Scalar:

@@ -9,7 +9,7 @@ import numpy as np
 
 from torsor.collision.geometry import new_query
 from torsor.compiler.ir.layout import Format
-from torsor.compiler.memory import Memory, Records
+from torsor.compiler.memory import Memory, Records, narrowed
 from torsor.compiler.notation import NONE
 from torsor.compiler.threads import get_threads, map_tasks
 from torsor.compiler.unit import Entry
@@ -27,7 +27,7 @@ _RENORMALISED = 1e-15  # what normalising a unit quaternion again may change an 
 
 
 class WorldBatch:
-    """`count` worlds in blocks of `lanes`. They must be `reset` before they run.
+    """`count` worlds in blocks of the format's lanes. They must be `reset` before they run.
 
     `spans` has the worlds' own spans by name, with the axes (block, item, ..., lane). `reporters` are the bodies and
     links whose contact forces are written. Each of `groups`, which are runs of whole blocks, has its own work space and
@@ -35,11 +35,11 @@ class WorldBatch:
     """
 
     def __init__(
-        self, stage: Stage, count: int, lanes: int, reporters: Sequence[str] = (), groups: Sequence[slice] = ()
+        self, stage: Stage, count: int, form: Format, reporters: Sequence[str] = (), groups: Sequence[slice] = ()
     ) -> None:
-        self.stage, self.count, self._lanes = stage, count, lanes
+        self.stage, self.count, self._lanes = stage, count, (lanes := form.lanes)
         self.loaded: list[list[str]] = [[] for _ in stage.robots]
-        self._build = STEP.build(form := Format(lanes))
+        self._build = STEP.build(form)
         self.memory = worlds = Memory(World, form, math.ceil(count / lanes))
         indices = np.arange(worlds["index"].size).reshape(-1, lanes)
         worlds["index"] = np.where(indices < count, indices, NONE)
@@ -62,6 +62,10 @@ class WorldBatch:
         self._steps = [plan["plan.steps"] for plan in self.plans]
         self.report(reporters)
 
+    @property
+    def path(self) -> str:
+        return "lanes" if self._lanes > 1 else "general"
+
     def _share_tables(self) -> None:
         worlds, setup = self.memory, self.stage.setup
         settings = {"dt": setup.dt, "gravity": setup.gravity, "air_density": setup.air_density}
@@ -71,12 +75,14 @@ class WorldBatch:
             worlds[f"settings.{name}"] = value
         for name, table in self.stage.tables.items():
             worlds.attach(name, table)
-        worlds.link("space", self.stage.space(self._build))
+        worlds.link("space", self.stage.space(self._build, worlds.form.real_bytes))
         self.use_kernels(self.loaded)
 
     def use_kernels(self, loaded: list[list[str]]) -> None:
         """Those for forces on these links of each robot, in this order."""
-        if (table := self.stage.robot_table(self._lanes, loaded)) is None:
+        if (table := self.stage.robot_table(self.memory.form, loaded)) is None:
+            if not any(loaded):
+                raise TorsorError("a robot is too large to compile, and can be stepped only in float64")
             raise TorsorError("with forces on these links, a robot is too large to compile for several worlds")
         self.memory.attach("robots", table)
         self.loaded = loaded
@@ -103,7 +109,7 @@ class WorldBatch:
         for robot in self.stage.robots:
             self.spans["parameters"][:, robot.parts["parameter"]] = robot.parameter_values()[:, None]
             for name, values in robot.dof_values().items():
-                self.spans["dofs"][name][:, robot.parts["dof"]] = values[:, None]
+                self.spans["dofs"][name][:, robot.parts["dof"]] = narrowed(values, self.memory.form.real)[:, None]
 
     def _find_views(self) -> None:
         """Of what resets and placements clear, which an environment needs at every step."""
@@ -203,11 +209,16 @@ class WorldBatch:
 
     def attach_stream(self, name: str, array: Array) -> None:
         """Its axes are (world, row, entry), and its entries lie side by side. No stride may be negative."""
-        extent = 1 + sum((size - 1) * stride // 8 for size, stride in zip(array.shape, array.strides, strict=True))
-        memory = np.lib.stride_tricks.as_strided(array, (extent if array.size else 0,), (8,), writeable=False)
+        if array.dtype != self.memory.form.real:
+            raise TypeError(f"the stream {name} takes an array of {self.memory.form.real}, not one of {array.dtype}")
+        strides = np.array(array.strides) // array.itemsize
+        extent = 1 + (np.array(array.shape) - 1) @ strides
+        memory = np.lib.stride_tricks.as_strided(
+            array, (extent if array.size else 0,), (array.itemsize,), writeable=False
+        )
         for plan in self.plans:
             plan.attach(f"plan.{name}.data", memory)
-            plan[f"plan.{name}.world_stride"], plan[f"plan.{name}.row_stride"] = np.array(array.strides[:2]) // 8
+            plan[f"plan.{name}.world_stride"], plan[f"plan.{name}.row_stride"] = strides[:2]
 
     def detach_streams(self) -> None:
         """So that an idle batch does not keep its caller's arrays alive."""
@@ -227,7 +238,9 @@ class WorldBatch:
 
     def advance(self, controls: Array, first: int, every: int, track: Track) -> None:
         """A step for each row of the controls. A row is written after `first` steps, and then after `every` more."""
-        usable = min(controls.strides) >= 0 and not any(stride % 8 for stride in controls.strides)
+        if controls.dtype != self.memory.form.real:
+            controls = narrowed(controls, self.memory.form.real)
+        usable = min(controls.strides) >= 0 and not any(stride % controls.itemsize for stride in controls.strides)
         for name, array in {"controls": controls if usable else controls.copy(), **track._asdict()}.items():
             self.attach_stream(name, array)
         for plan in self.plans:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from torsor.compiler.ir.layout import Format
 from torsor.compiler.memory import Records
 from torsor.compiler.notation import NONE
 from torsor.core.arrays import Array
@@ -18,11 +19,11 @@ _ONLY = np.zeros(1, int)
 
 
 class SingleWorld:
-    def __init__(self, stage: Stage) -> None:
-        self.stage, self._batch = stage, WorldBatch(stage, 1, 1)
+    def __init__(self, stage: Stage, real_bytes: int = 8) -> None:
+        self.stage, self._batch = stage, WorldBatch(stage, 1, form := Format(1, real_bytes))
         self._batch.reset(_ONLY, Start(stage.q[None], stage.v[None], {}))
         (self._plan,) = self._batch.plans
-        self._q, self._v = np.zeros_like(stage.q), np.zeros_like(stage.v)
+        self._q, self._v = np.zeros_like(stage.q, form.real), np.zeros_like(stage.v, form.real)
         self._batch.attach_stream("q", self._q[None, None])
         self._batch.attach_stream("v", self._v[None, None])
         memory = self._batch.memory  # views of what is used at every step

@@ -13,7 +13,7 @@ import numpy as np
 
 from torsor.collision.broad import prepare_space
 from torsor.compiler import jit
-from torsor.compiler.ir.layout import single_dtype
+from torsor.compiler.ir.layout import Format, single_dtype
 from torsor.compiler.memory import Memory, Records
 from torsor.compiler.notation import NONE
 from torsor.compiler.threads import get_threads
@@ -62,7 +62,8 @@ class Stage:
         self.idle_batches: tuple[Any, dict[int, Any]] = (None, {})  # of the last rollout, with its kind
         partners = listed_partners(self.colliders)
         self.is_heap = partners is None
-        self._space = self.colliders.new_space(partners)
+        self._spaces = {8: self.colliders.new_space(partners)}  # by the bytes of a real
+        self._forms: dict[int, Format] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Stage, (self.setup, self.colliders)
@@ -138,12 +139,16 @@ class Stage:
         places = {name: index for index, name in enumerate(reporters)}
         return np.array([places.get(held.name, NONE) for held in self.colliders.held], np.int64)
 
-    def space(self, build: Build) -> Memory:
+    def space(self, build: Build, real_bytes: int = 8) -> Memory:
         with jit.lock:
-            build.run(prepare_space, self._space)
-        return self._space
+            if real_bytes not in self._spaces:
+                self._spaces[real_bytes] = self.colliders.new_space(listed_partners(self.colliders)).in_width(
+                    real_bytes
+                )
+            build.run(prepare_space, self._spaces[real_bytes])
+        return self._spaces[real_bytes]
 
-    def robot_table(self, lanes: int, loaded: Sequence[Sequence[str]] | None = None) -> Records | None:
+    def robot_table(self, form: Format, loaded: Sequence[Sequence[str]] | None = None) -> Records | None:
         """With the addresses of their kernels. None if one is too large to compile for lanes."""
         table = np.zeros(len(self.robots), single_dtype(Robot))
         for index, (robot, entry) in enumerate(zip(self.robots, table, strict=True)):
@@ -152,7 +157,7 @@ class Stage:
                 entry[f"first_{name}"], entry[f"end_{name}"] = part.start, part.stop
             kernels = self.kernels(index, loaded[index] if loaded else ())
             for name, kernel in kernels._asdict().items() if robot.tree.nv else ():
-                if (address := kernel.address(lanes)) is None:
+                if (address := kernel.address(form)) is None:
                     return None
                 entry[f"{name}_kernel"] = address
         return table
@@ -168,21 +173,19 @@ class Stage:
             self._kernels.setdefault(key, self.robots[robot].kernels(collides, loaded))  # another thread may be first
         return self._kernels[key]
 
-    @functools.cached_property
-    def lanes(self) -> int:
-        """How many worlds of a rollout run side by side."""
-        widest = jit.host().lanes
-        return 1 if self.is_heap or self.robot_table(widest) is None else widest
+    def form(self, real_bytes: int = 8) -> Format:
+        """With as many worlds of a rollout side by side as there can be."""
+        if real_bytes not in self._forms:
+            widest = Format(jit.host().lanes * 8 // real_bytes, real_bytes)
+            is_alone = self.is_heap or self.robot_table(widest) is None
+            self._forms[real_bytes] = Format(1, real_bytes) if is_alone else widest
+        return self._forms[real_bytes]
 
-    @property
-    def path(self) -> str:
-        return "lanes" if self.lanes > 1 else "general"
-
-    def groups(self, count: int, most: int, per_thread: int) -> list[slice]:
+    def groups(self, count: int, lanes: int, most: int, per_thread: int) -> list[slice]:
         """The worlds in runs of whole blocks: about so many for each thread, but of at most about `most` worlds."""
         threads = get_threads()
         size = min(most, count / (threads * per_thread if threads > 1 else 1))
-        size = self.lanes * max(1, math.ceil(size / self.lanes))
+        size = lanes * max(1, math.ceil(size / lanes))
         return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 
