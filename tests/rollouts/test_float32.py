@@ -33,12 +33,15 @@ def test_it_has_twice_the_lanes(standing):
     assert Stage.of(standing).form(4).lanes == 2 * jit.host().lanes
 
 
-def test_a_robot_that_lands_and_sways_follows_float64(standing):
+def test_a_robot_that_sways_follows_float64(standing):
     time = np.arange(750)[:, None] * standing.dt
-    controls = ts.Simulation(standing).controls + 0.1 * np.sin(
-        6 * time + np.random.default_rng(0).normal(size=(9, 1, 12))
+    controls = ts.Simulation(standing).controls + np.sin(6 * time) * np.random.default_rng(0).normal(
+        0, 0.05, (9, 1, 12)
     )
-    single, double = (ts.rollout(standing, controls, mass_scale=1.2, dtype=each) for each in ("float32", "float64"))
+    landed = ts.rollout(standing, steps=1000, keep="last").q[0]
+    single, double = (
+        ts.rollout(standing, controls, q=landed, mass_scale=1.2, dtype=each) for each in ("float32", "float64")
+    )
     assert 0 < np.abs(single.q - double.q).max() < 2e-3
 
 

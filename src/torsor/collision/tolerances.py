@@ -4,7 +4,7 @@ from torsor.compiler.width import by_width
 
 # Gaps this close count as equal when choosing an axis or a point. Less, and rounding picks the points of a resting
 # shape; more, and the deepest point can be left out by as much.
-SAME_GAP = by_width(5e-8, 2e-5)
+SAME_GAP = by_width(5e-8, 1e-5)
 
 # A corner this close to a face's border is not cut. Less, and the features of aligned boxes change as a stack settles;
 # more, and a face carries load visibly beyond its edge.

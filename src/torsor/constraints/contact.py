@@ -22,7 +22,7 @@ from torsor.spatial.vectors import ZERO, Vec3
 
 # A gap under this share of the thinner shape counts as touching. Without it rounding opens and closes resting
 # contacts, and a cradle's balls leave together.
-SLOP = by_width(1e-5, 1e-4)
+SLOP = by_width(1e-5, 3e-5)
 
 _LEAST_BOUNCE = by_width(1e-6, 1e-3)  # slops a step: without gravity, rounding would otherwise bounce
 _SINKING = 0.1  # slops a step: a slower approach is rounding, or the curve of a rolling body's path

@@ -151,6 +151,8 @@ def newton(island: Island, tolerance: float) -> None:
     _move_multipliers(island, tolerance)
     for count in range(MOST_NEWTON_STEPS + 1):
         squared, primal, dual = _evaluate(island, rho)
+        if not primal < math.inf:  # the matrix was too ill-conditioned for the width of the reals
+            break
         if math.sqrt(squared) < island.residual:
             island.residual = math.sqrt(squared)
             save_iterate(island)

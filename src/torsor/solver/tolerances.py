@@ -22,7 +22,8 @@ LONG_SWEEPS = 60  # for an island that slides, or that Newton's method cannot ta
 CAUTIOUS_UPDATES = 8000
 CAUTION = 3.0  # they divide each normal step by this, plus the normal velocity that friction adds to each unit of it
 
-STIFFNESS = 1e3  # ρ, in masses of the island. Less needs more multiplier updates; more, longer line searches
+# ρ, in masses of the island. Less needs more multiplier updates; more, longer line searches and more digits.
+STIFFNESS = by_width(1e3, 1e2)
 MOST_NEWTON_STEPS = 100
 PATIENCE = 25  # steps without halving the residual, after which friction is taken to be going round in circles
 PAUSE = 20  # time steps without Newton's method after that; trying at each would slow a heap tenfold
