@@ -128,6 +128,7 @@ class Setup(NamedTuple):
     wind: Wind
     bodies: tuple[BodySetup, ...]
     robots: tuple[RobotSetup, ...]
+    substeps: int = 1  # the least number in a step
     sensors: tuple[Sensor, ...] = ()  # the robots' own too, with the scene's names for what they measure
     loops: tuple[Loop, ...] = ()  # the scene's own, between BODY, ROBOT/LINK and "world"
     springs: tuple[Spring, ...] = ()

@@ -26,7 +26,8 @@ class Scene:
         robot: one for each `[[robot]]`, which may have a `model` in place of a `file`; also spelt `robots`.
         sensor: one for each `[[sensor]]`.
         loop, spring: one for each `[[loop]]` and each `[[spring]]`.
-        settings: `dt`, `duration`, `gravity`, `sleep`, `impact_law`, `integrator`, `air`, `wind` and `version`.
+        settings: `dt`, `substeps`, `duration`, `gravity`, `sleep`, `impact_law`, `integrator`, `air`, `wind` and
+            `version`.
     """
 
     __slots__ = ("__weakref__", "_contents")
@@ -82,6 +83,11 @@ class Scene:
     @property
     def dt(self) -> float:
         return self._setup.dt
+
+    @property
+    def substeps(self) -> int:
+        """Each step is taken as at least so many shorter ones, under the same controls."""
+        return self._setup.substeps
 
     @property
     def duration(self) -> float:

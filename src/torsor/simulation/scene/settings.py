@@ -15,10 +15,12 @@ FORMAT_VERSION = 1
 _STANDARD_DRY_AIR = Entry({"pressure": 101325.0, "temperature": 288.15, "gas_constant": 287.05})
 _CALM = Entry({"base": (0.0, 0.0, 0.0), "amplitude": (0.0, 0.0, 0.0), "frequency": 0.0, "phase": 0.0})
 _DENSEST_AIR = 1e50  # kg/m³
+_MOST_SUBSTEPS = 1000  # a step cannot be interrupted
 
 DEFAULT_SETTINGS = Entry(
     {
         "dt": 0.001,
+        "substeps": 1,
         "duration": 5.0,
         "gravity": (0.0, 0.0, -9.81),
         "sleep": False,
@@ -42,8 +44,15 @@ def _kelvins(key: str, value: Any) -> float:
     return values.positive(f"{key}, in kelvins,", value)
 
 
+def _substeps(key: str, value: Any) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__") or not 1 <= value <= _MOST_SUBSTEPS:
+        raise values.refusal(key, f"a whole number from 1 to {_MOST_SUBSTEPS:,}", value)
+    return int(value)
+
+
 SETTING_FIELDS: dict[str, Reader] = {
     "dt": values.positive,
+    "substeps": _substeps,
     "duration": values.not_negative,
     "gravity": values.vector,
     "sleep": values.flag,
@@ -78,4 +87,5 @@ def setup_of(settings: Mapping[str, Any], bodies: tuple[BodySetup, ...], robots:
         wind=Wind(values.frozen(wind["base"]), values.frozen(wind["amplitude"]), wind["frequency"], wind["phase"]),
         bodies=bodies,
         robots=robots,
+        substeps=settings["substeps"],
     )

@@ -1,12 +1,12 @@
 """The motion of a free body. Its forces come from `torsor.laws`."""
 
-from torsor.compiler.notation import NONE, inline, procedure
+from torsor.compiler.notation import inline, procedure
 from torsor.compiler.scalar import Scalar, floor, maximum, minimum, sqrt, where
 from torsor.compiler.width import by_width
 from torsor.laws import formulas
 from torsor.simulation.step import kinematic
 from torsor.simulation.step.runge_kutta import runge_kutta
-from torsor.simulation.step.world import Carrier, FreeBody, Settings, World
+from torsor.simulation.step.world import BodyState, Carrier, FreeBody, Settings, World
 from torsor.spatial.plucker import Motion
 from torsor.spatial.rotations import Quaternion
 from torsor.spatial.vectors import ZERO, Mat3, Vec3
@@ -96,7 +96,7 @@ def _predict_body(body: FreeBody, carrier: Carrier, settings: Settings, wind: Ve
 @procedure
 def predict(world: World) -> None:
     settings = world.settings
-    wind = _wind_at(settings, (world.steps + 0.5) * settings.dt) if len(world.bodies) else ZERO
+    wind = _wind_at(settings, world.time + settings.dt / 2) if len(world.bodies) else ZERO
     for index, body in enumerate(world.bodies):
         carrier = world.carriers[index]
         _predict_body(body, carrier, settings, wind)
@@ -210,27 +210,31 @@ def _smooth_step(body: FreeBody, settings: Settings, time: Scalar) -> tuple[Vec3
 
 
 @procedure
-def integrate_smoothly(world: World) -> None:
-    """The first pass looks for one that diverges. If none does, nor any robot, the second moves them."""
-    for is_moving in range(2):
-        if world.culprit != NONE:
-            return
-        for index, body in enumerate(world.bodies):
-            position, orientation, velocity, momentum = _smooth_step(
-                body, world.settings, world.steps * world.settings.dt
-            )
-            if body.is_kinematic:
-                if is_moving:
-                    body.position, body.orientation = kinematic.moved(body, world.settings.dt)
-            elif is_moving:
-                body.position, body.orientation, body.velocity, body.momentum = (
-                    position,
-                    orientation,
-                    velocity,
-                    momentum,
-                )
-            elif not velocity.norm() + (body.inverse_inertia @ momentum).norm() < FASTEST:
-                world.culprit = index
+def check_smoothly(world: World) -> None:
+    """Find each one's next motion by Runge-Kutta, and blame one that diverges."""
+    for index, body in enumerate(world.bodies):
+        after = world.next_bodies[index]
+        if body.is_kinematic:
+            after.position, after.orientation = kinematic.moved(body, world.settings.dt)
+            after.velocity, after.momentum = body.velocity, body.momentum
+            continue
+        after.position, after.orientation, after.velocity, after.momentum = _smooth_step(
+            body, world.settings, world.time
+        )
+        if not after.velocity.norm() + (body.inverse_inertia @ after.momentum).norm() < FASTEST:
+            world.culprit = index
+
+
+@inline
+def copy_motion(source: FreeBody | BodyState, target: FreeBody | BodyState) -> None:
+    target.position, target.orientation = source.position, source.orientation
+    target.velocity, target.momentum = source.velocity, source.momentum
+
+
+@procedure
+def advance_smoothly(world: World) -> None:
+    for index, body in enumerate(world.bodies):
+        copy_motion(world.next_bodies[index], body)
 
 
 def observed(body: FreeBody, gravity: Vec3) -> tuple[Mat3, Vec3, Motion, Scalar]:

@@ -150,6 +150,15 @@ def _take_robot(world: World, mover: Mover, robot: Robot) -> None:
 
 
 @inline
+def _rows_work(island: Island, mover: Mover) -> float:
+    """The impulse of its rows and impacts, times its mean velocity. `start` and `free` include the impacts' part."""
+    work = 0.0
+    for triple in island.triples[mover.first_triple : mover.end_triple]:
+        work += (_from_rows(triple) + triple.impact_gain).dot(triple.start - triple.impact_gain + triple.velocity)
+    return work / 2
+
+
+@inline
 def _move_freely(world: World, robot: Robot) -> None:
     for k in range(robot.first_dof, robot.end_dof):
         start, end = world.dofs[k].v, world.free_v[k]
@@ -172,6 +181,7 @@ def _take_results(world: World, root: int) -> None:
         if index < len(world.bodies):
             _take_free_body(island, island.movers[actor.mover], world.bodies[index])
         else:
+            actor.rows_work = _rows_work(island, island.movers[actor.mover])
             _take_robot(world, island.movers[actor.mover], world.robots[index - len(world.bodies)])
 
 
@@ -201,6 +211,7 @@ def solve_islands(world: World) -> None:
     world.next_residual, world.falls_short = 0, False
     for actor in world.actors:
         actor.end_share, actor.is_supported, actor.next_polish, actor.next_pause = 0.5, False, False, 0
+        actor.rows_work = 0
     for body in world.bodies:
         body.from_impacts = body.from_rows = body.shift = NO_MOTION
     for index, actor in enumerate(world.actors):

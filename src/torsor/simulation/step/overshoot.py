@@ -1,4 +1,4 @@
-"""Whether the solver threw a shape further than collision detection had looked, so that it could have tunnelled."""
+"""Whether the solver threw a shape further than collision detection had looked, or a joint past its limit."""
 
 import math
 
@@ -9,6 +9,7 @@ from torsor.spatial.plucker import NO_MOTION
 from torsor.spatial.vectors import Vec3
 
 _OVERSHOOT = 0.25  # of a shape's thickness, beyond its margin. Past it the step is taken again with a longer look
+_OVERRUN = 2e-3  # rad or m. A substep that takes a joint further past its limit is split
 _LEAST_CHANGE = 1e-4  # rad or m in a step. Following every link of a robot whose v changed less would slow it down
 
 
@@ -65,4 +66,19 @@ def overshoots(world: World) -> bool:
                 shift, velocity = solved.displacement.at_point(origin), solved.velocity.at_point(origin)
                 found |= _exceeds_margin(world, collider, shift, solved.displacement.angular, velocity)
         first += robot.collider_count
+    return found
+
+
+@procedure
+def overruns(world: World) -> bool:
+    """A limit holds the velocity at the end of a substep, so a joint that is thrown about within one can pass it.
+
+    A joint that was past its limit already must only not go much further.
+    """
+    found = False
+    for place in world.dof_places:
+        if place.lower > -math.inf or place.upper < math.inf:
+            q, next_q = world.q[place.q_index], world.next_q[place.q_index]
+            before, after = max(place.lower - q, q - place.upper), max(place.lower - next_q, next_q - place.upper)
+            found |= after > max(_OVERRUN, before + _OVERRUN / 4)
     return found

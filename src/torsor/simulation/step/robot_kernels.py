@@ -26,6 +26,7 @@ from torsor.dynamics.kinematics import Vector, parent_transforms, world_transfor
 from torsor.dynamics.regrouping import regrouped
 from torsor.dynamics.rnea import inverse_dynamics
 from torsor.model.tree import WORLD, Tree
+from torsor.simulation.step.energy import energy_balance
 from torsor.simulation.step.motors import motor_torque
 from torsor.simulation.step.robot_tree import (
     Triples,
@@ -148,14 +149,19 @@ def _placed_tree(tree: Tree, given: Parameters, mounted: bool) -> Tree:
     return regrouped(tree._replace(gravity=Vec3(*given.gravity)))
 
 
+def _inputs(tree: Tree, loads: int, dof_entries: Vector, parameters: Vector) -> tuple[list[Any], Parameters]:
+    names = list(fields_of(Dof))
+    dofs = [SimpleNamespace(**dict(zip(names, dof_entries[len(names) * k :], strict=False))) for k in range(tree.nv)]
+    return dofs, Parameters(*(parameters[place] for place in Parameters.sizes(tree, loads).places()))
+
+
+def _audit(tree: Tree, q: Vector, dof_entries: Vector, parameters: Vector, next_q: Vector, next_v: Vector) -> Any:
+    dofs, given = _inputs(tree, 0, dof_entries, parameters)
+    return energy_balance(_placed_tree(tree, given, mounted=False), q, dofs, next_q, next_v, *given.dt)
+
+
 def _step(tree: Tree, variant: Variant, q: Vector, dof_entries: Vector, parameters: Vector) -> Any:
-    names, given = (
-        list(fields_of(Dof)),
-        Parameters(*(parameters[place] for place in Parameters.sizes(tree, len(variant.loaded)).places())),
-    )
-    dofs: list[Any] = [
-        SimpleNamespace(**dict(zip(names, dof_entries[len(names) * k :], strict=False))) for k in range(tree.nv)
-    ]
+    dofs, given = _inputs(tree, len(variant.loaded), dof_entries, parameters)
     loads = {link: Force.of(given.loads[6 * k : 6 * k + 6]) for k, link in enumerate(variant.loaded)}
     placed, (dt,), v = _placed_tree(tree, given, variant.mounted), given.dt, [dof.v for dof in dofs]
     if variant.smooth:
@@ -185,11 +191,12 @@ class Skeleton:
 class RobotKernels(NamedTuple):
     step: Kernel
     advance: Kernel  # q and a displacement to the next q
+    audit: Kernel  # a solved step's `energy_balance`
 
 
 def kernels_for(tree: Tree, variant: Variant) -> RobotKernels:
     skeleton = Skeleton(tree)
-    return RobotKernels(_step_kernel(skeleton, variant), _advance_kernel(skeleton))
+    return RobotKernels(_step_kernel(skeleton, variant), _advance_kernel(skeleton), _audit_kernel(skeleton))
 
 
 def _reals_in(record: type) -> int:
@@ -223,3 +230,11 @@ def _advance_kernel(skeleton: Skeleton) -> Kernel:
     tree = skeleton.tree
     function = Function(functools.partial(integrate, tree), {"q": (tree.nq,), "dq": (tree.nv,)}, {"q": (tree.nq,)})
     return Kernel(function, ("advance", skeleton.digest))
+
+
+@functools.lru_cache(maxsize=256)
+def _audit_kernel(skeleton: Skeleton) -> Kernel:
+    tree = skeleton.tree
+    inputs = {"q": (tree.nq,), "dofs": (tree.nv * _reals_in(Dof),), "parameters": (sum(Parameters.sizes(tree, 0)),)}
+    inputs |= {"next_q": (tree.nq,), "next_v": (tree.nv,)}
+    return Kernel(Function(functools.partial(_audit, tree), inputs, {"balance": (2,)}), ("audit", skeleton.digest))

@@ -1,29 +1,64 @@
 """One step of one world. Nothing that is state changes until the step is known to be good."""
 
-from torsor.compiler.notation import NONE, inline, procedure
-from torsor.simulation.step import free_bodies, robots
+from torsor.compiler.notation import NONE, inline, lowest, procedure
+from torsor.simulation.step import energy, free_bodies, robots, substeps
 from torsor.simulation.step.contacts import find_contacts, keep_contacts
 from torsor.simulation.step.islands import find_islands, solve_islands
-from torsor.simulation.step.overshoot import overshoots
+from torsor.simulation.step.overshoot import overruns, overshoots
 from torsor.simulation.step.sleep import fall_asleep
+from torsor.simulation.step.substeps import TICKS
 from torsor.simulation.step.world import World
 
+_CALM = 0.25  # of the allowed error. Below it a substep of twice the length is likely to pass
 MOST_ATTEMPTS = 6  # after these only motors that exceed their limits cause another, which each can do once
 
 
 @procedure
 def step(world: World) -> None:
-    """If the step diverges, the world stays as it was, and `culprit` says which actor is at fault."""
-    if world.settings.runge_kutta:
-        _runge_kutta_step(world)
-    else:
-        _impulse_step(world)
+    """In substeps, if the scene asks for them. One that errs too much is taken again as two, down to a single tick.
+
+    If the step diverges, the world stays as it was, and `culprit` says which actor is at fault.
+    """
+    whole = substeps.ticks_in_step(world)
+    done, length, last_length, excess, residual, falls_short = 0, TICKS, whole, 0.0, 0.0, False
+    while done < whole and world.culprit == NONE:
+        if length == (longest := -lowest(-length)):
+            substeps.begin(world, done, last_length, longest)
+            last_length, allowed = length, energy.ALLOWED_ERROR * length / TICKS
+            _try_substep(world, allowed)
+            if length > 1 and not world.settings.runge_kutta and (world.overruns or not world.error <= allowed):
+                length >>= 1
+            elif not (excess := excess + max(world.error - allowed, 0.0)) <= energy.DIVERGING:
+                world.culprit = world.most_in_error
+            elif world.culprit == NONE:
+                _commit(world)
+                if length < whole:
+                    substeps.add_up(world, done, length)
+                done, residual = done + length, max(residual, world.next_residual)
+                falls_short |= world.falls_short
+                if length < TICKS and done & length == 0 and world.error < _CALM * allowed:
+                    length *= 2
+    substeps.finish(world, last_length)
     if world.culprit == NONE:
-        world.steps += 1
+        world.steps, world.unconverged = world.steps + 1, world.unconverged + falls_short
+        world.residual, world.worst_residual = residual, max(world.worst_residual, residual)
 
 
 @inline
-def _impulse_step(world: World) -> None:
+def _try_substep(world: World, allowed_error: float) -> None:
+    world.error, world.overruns, world.next_residual, world.falls_short = 0, False, 0, False
+    if world.settings.runge_kutta:
+        robots.integrate_smoothly(world)
+        free_bodies.check_smoothly(world)
+    else:
+        _solve(world)
+        if world.culprit == NONE:
+            energy.audit_robots(world, allowed_error)
+            world.overruns = overruns(world)
+
+
+@inline
+def _solve(world: World) -> None:
     """A step assumes which motors are at their effort limits, which joint limits are out of reach, and how far each
     shape can travel. Where its solution contradicts that, the assumption is corrected and it is taken again.
     """
@@ -43,31 +78,23 @@ def _impulse_step(world: World) -> None:
         free_bodies.check(world)
         robots.check(world)
         if world.culprit != NONE:
+            energy.blame_source(world)
             return
         attempts_left -= 1
         must_look = attempts_left > 0 and overshoots(world)
         if not robots.revise_assumptions(world, attempts_left) | must_look:
             break
-    _commit(world)
 
 
 @inline
 def _commit(world: World) -> None:
-    free_bodies.advance(world)
     robots.advance(world)
+    if world.settings.runge_kutta:
+        free_bodies.advance_smoothly(world)
+        return
+    free_bodies.advance(world)
     keep_contacts(world)
     for actor in world.actors:
         actor.polish, actor.pause = actor.next_polish, actor.next_pause
     if world.settings.sleep:
         fall_asleep(world)
-    world.residual, world.worst_residual = world.next_residual, max(world.worst_residual, world.next_residual)
-    world.unconverged += world.falls_short
-
-
-@inline
-def _runge_kutta_step(world: World) -> None:
-    """For smooth motion: it has no rows."""
-    robots.integrate_smoothly(world)
-    free_bodies.integrate_smoothly(world)
-    if world.culprit == NONE:
-        robots.advance(world)

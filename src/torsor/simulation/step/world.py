@@ -15,7 +15,9 @@ LOWER_LIMIT, UPPER_LIMIT, FRICTION = range(3)  # the impulses that each entry of
 
 
 class Settings(Record):
-    dt: float
+    dt: float  # of the substep that is being taken; between steps, of a whole one
+    whole_dt: float
+    substeps: int  # the least number in a step
     gravity: Vec3
     air_density: float
     wind_base: Vec3
@@ -64,11 +66,21 @@ class FreeBody(Record):
     shift: Motion  # a displacement on top of the velocity's, from impacts and push-out
 
 
+class BodyState(Record):
+    """A free body's motion at another time."""
+
+    position: Vec3
+    orientation: Quaternion
+    velocity: Vec3
+    momentum: Vec3
+
+
 class Robot(Record):
     """Its kernels, and its part of each of the world's spans."""
 
     step_kernel: int
     advance_kernel: int
+    audit_kernel: int
     is_floating: bool  # if so, v[3:6] is in world axes here
     first_q: int
     end_q: int
@@ -141,6 +153,7 @@ class Actor(Record):
     next_polish: bool
     next_pause: int
     end_share: float
+    rows_work: float  # on a robot, of its rows and impacts
     extra_travel: float  # how far the solver moved it, if that was further than collision detection had looked
     is_supported: bool  # whether its island rests on something, and so could sleep
     root: int  # the first actor of its island
@@ -247,6 +260,17 @@ class World(Record):
 
     # Found in each step. Worlds that take turns on one thread may share the memory of these spans
     next_residual: float
+    time: float  # at the start of the substep
+    error: float  # of its energy, as a share of the kinetic energy: the greatest of any actor
+    most_in_error: int  # that actor
+    overruns: bool  # whether it ends too far past a joint's limit
+    balance: Span[float]  # the results of a robot's `energy_balance`
+    saved_q: Span[float]  # at the start of a step that is split, like the next two
+    saved_dofs: Span[Dof]
+    saved_bodies: Span[BodyState]
+    mean_tau: Span[float]  # so far, in such a step
+    next_bodies: Span[BodyState]  # by Runge-Kutta
+    delivered: Separate[Buffer[ContactPoint]]  # the loaded contacts of a split step so far
     falls_short: bool  # whether some island has not converged
     carriers: Unmasked[Span[Carrier]]
     columns: Span[Motion]  # in world axes, about the world's origin

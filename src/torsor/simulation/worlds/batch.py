@@ -23,7 +23,7 @@ from torsor.simulation.worlds.stage import Stage
 from torsor.simulation.worlds.start import Flags, Indices, Start, Track
 from torsor.solver.island import Island
 
-_RENORMALISED = 1e-15  # what normalising a unit quaternion again may change an entry by
+_RENORMALISED = 4  # roundings, by which normalising a unit quaternion again may change an entry
 
 
 class WorldBatch:
@@ -69,6 +69,7 @@ class WorldBatch:
     def _share_tables(self) -> None:
         worlds, setup = self.memory, self.stage.setup
         settings = {"dt": setup.dt, "gravity": setup.gravity, "air_density": setup.air_density}
+        settings |= {"whole_dt": setup.dt, "substeps": setup.substeps}
         settings |= {"has_moving_surfaces": self.stage.has_moving_surfaces}
         settings |= {f"wind_{name}": value for name, value in setup.wind._asdict().items()}
         for name, value in (settings | {"runge_kutta": setup.integrator == "rk4", "sleep": setup.sleep}).items():
@@ -94,6 +95,8 @@ class WorldBatch:
         lengths |= {"columns": sizes["column"], "whitened": sizes["triple"], "couplings": sizes["coupling"]}
         lengths |= dict.fromkeys(("by_coordinate", "unwhitened"), 3 * sizes["triple"]) | {"solved": sizes["carrier"]}
         lengths |= {"neighbours.placements": len(stage.colliders.held) - stage.colliders.first_moving}
+        lengths |= {"balance": 2, "saved_q": sizes["q"], "saved_dofs": sizes["dof"], "mean_tau": sizes["dof"]}
+        lengths |= dict.fromkeys(("saved_bodies", "next_bodies"), len(stage.bodies))
         for name, length in lengths.items():
             worlds.new_spans(name, length, shared=True)
         worlds.new_spans("carriers", sizes["carrier"] + 1, shared=True)["rotation"] = np.eye(3)[..., None]
@@ -196,7 +199,7 @@ class WorldBatch:
         That is how such bodies are steered, perhaps at every step, and what they carry must not lose its hold.
         """
         if (kinematic := self.stage.kinematic) is not None:
-            moved, changed = np.abs(q - old_q) > _RENORMALISED, v != old_v
+            moved, changed = np.abs(q - old_q) > _RENORMALISED * np.finfo(old_q.dtype).eps, v != old_v
             moved[:, kinematic.q] = changed[:, kinematic.v] = False
             is_steered = ~(moved.any(axis=1) | changed.any(axis=1) | self.diverged()[worlds])
             own_q, own_v = q[is_steered][:, kinematic.q], v[is_steered][:, kinematic.v]
