@@ -36,7 +36,22 @@ from torsor.dynamics.functions import (
     potential_energy,
 )
 from torsor.formats.urdf import load
-from torsor.model import Box, Capsule, Cylinder, Ellipsoid, HeightField, Mesh, Model, ModelBuilder, Plane, Sphere
+from torsor.model import (
+    Box,
+    Capsule,
+    Cylinder,
+    Ellipsoid,
+    HeightField,
+    Mesh,
+    Model,
+    ModelBuilder,
+    Muscle,
+    Plane,
+    Pulley,
+    Site,
+    Sphere,
+    Wrap,
+)
 
 if TYPE_CHECKING:
     from torsor import examples, laws, symbolic
@@ -67,6 +82,15 @@ if TYPE_CHECKING:
         operational_space_inertia,
         regressor,
     )
+    from torsor.dynamics.forces.functions import (
+        actuator_forces,
+        actuator_jacobian,
+        actuator_lengths,
+        actuator_torques,
+        passive_forces,
+        tendon_jacobian,
+        tendon_lengths,
+    )
     from torsor.export import export_c
     from torsor.simulation import (
         Contact,
@@ -86,6 +110,15 @@ else:
     # These layers are imported on first use, so that a process that only wants dynamics starts quickly.
     _LATE_MODULES = ("examples", "laws", "symbolic")
     _LATE_NAMES = {
+        "dynamics.forces.functions": (
+            "actuator_forces",
+            "actuator_jacobian",
+            "actuator_lengths",
+            "actuator_torques",
+            "passive_forces",
+            "tendon_jacobian",
+            "tendon_lengths",
+        ),
         "compiler.compiled": ("Compiled", "compile"),
         "dynamics.control_functions": (
             "centroidal_momentum_matrix",
@@ -162,7 +195,9 @@ __all__ = [
     "ModelError",
     "MotorLoad",
     "MotorSizing",
+    "Muscle",
     "Plane",
+    "Pulley",
     "RayHits",
     "Reach",
     "Recording",
@@ -171,6 +206,7 @@ __all__ = [
     "Scene",
     "Simulation",
     "SingularError",
+    "Site",
     "Snapshot",
     "Sphere",
     "TorsorError",
@@ -178,6 +214,11 @@ __all__ = [
     "UnknownNameError",
     "Viewer",
     "Worlds",
+    "Wrap",
+    "actuator_forces",
+    "actuator_jacobian",
+    "actuator_lengths",
+    "actuator_torques",
     "base_parameters",
     "cast_rays",
     "center_of_mass",
@@ -222,6 +263,7 @@ __all__ = [
     "mass_matrix",
     "momentum",
     "operational_space_inertia",
+    "passive_forces",
     "potential_energy",
     "regressor",
     "rollout",
@@ -231,5 +273,7 @@ __all__ = [
     "size_motors",
     "spatial",
     "symbolic",
+    "tendon_jacobian",
+    "tendon_lengths",
     "where",
 ]

@@ -40,6 +40,12 @@ class Algorithm:
         self.outputs = outputs
         self._regroup = regroup
         self._unweld = unweld
+        self._sizes: Mapping[str, Callable[..., int]] = {}
+
+    def with_sizes(self, **sizes: Callable[..., int]) -> "Algorithm":
+        """Of inputs that are not like q or v, as functions of the tree and the options."""
+        self._sizes = sizes
+        return self
 
     def kernel(self, model: Model) -> Kernel:
         kernels = checked_model(model)._kernels
@@ -94,6 +100,7 @@ class Algorithm:
         inputs = {
             name: () if name in _NUMBERS else (tree.nq if name in _POSITIONS else tree.nv,) for name in self.inputs
         }
+        inputs |= {name: (size(tree, *options),) for name, size in self._sizes.items()}
         inputs |= {f"external[{frame!r}]": (6,) for frame in loaded}
         if parametric:
             inputs["parameters"] = (len(tree.parameters()),)

@@ -9,12 +9,15 @@ from typing import Any
 from torsor.compiler.scalar import is_zero
 from torsor.core.errors import ModelError, unknown_name, warn
 from torsor.model import denavit_hartenberg, topology, values
+from torsor.model.actuators import Actuator, checked_actuator
 from torsor.model.closures import DEFAULT_IMPEDANCE, BallLimit, Closures, Coupling, Loop, Softness
 from torsor.model.inertias import rigid_body
 from torsor.model.model import Model
-from torsor.model.parts import JOINT_KINDS, ONE_AXIS_KINDS, Description, Joint, Link, Rotor
+from torsor.model.parts import JOINT_KINDS, ONE_AXIS_KINDS, Description, Fluid, Joint, Link, Rotor, spring_rest
+from torsor.model.references import resolved
 from torsor.model.sensors import Sensor, check_sensors, sensor_of
-from torsor.model.shapes import Shape
+from torsor.model.shapes import Box, Shape
+from torsor.model.tendons import Site, Tendon, checked_tendon
 from torsor.model.tree import Tree
 from torsor.spatial.inertias import NO_INERTIA
 from torsor.spatial.vectors import AXES, Vec3
@@ -37,6 +40,9 @@ class ModelBuilder:
         self._joints: dict[str, Joint] = {}
         self._rotors: dict[str, Rotor] = {}
         self._sensors: dict[str, Sensor] = {}
+        self._tendons: dict[str, Tendon] = {}
+        self._actuators: dict[str, Actuator] = {}
+        self._fluid: Fluid | None = None
         self._floating = False
         self._closures = Closures()
         self._gravity = Vec3(*STANDARD_GRAVITY)
@@ -54,6 +60,8 @@ class ModelBuilder:
         builder._closures = description.closures
         builder._floating, builder._gravity = description.floating, description.gravity
         builder._sensors = dict(description.sensors)
+        builder._tendons, builder._actuators = dict(description.tendons), dict(description.actuators)
+        builder._fluid = description.fluid
         builder._may_be_massless = set(description.links)  # they were reported when the model was made
         return builder
 
@@ -84,6 +92,8 @@ class ModelBuilder:
         restitution: float | None = None,
         torsional_friction: float | None = None,
         rolling_friction: float | None = None,
+        gravcomp: float = 0.0,
+        fluid_box: Box | None = None,
     ) -> None:
         """`inertia` is about `com`, in the link's axes: one moment, three, or a 3x3 matrix. `shapes` collide.
 
@@ -92,6 +102,8 @@ class ModelBuilder:
         what = _new_name("link", name, self._links)
         if len(self._links) >= MOST_LINKS:
             raise ModelError(f"{what} is one too many: the limit is {MOST_LINKS:,} links")
+        if not isinstance(fluid_box, Box | None):
+            raise ModelError(f"fluid_box of {what} must be a torsor.Box, got {fluid_box!r}")
         body = rigid_body(what, mass, com, inertia, lambda message: self._doubt_inertia(name, message))
         self._links[name] = Link(
             name,
@@ -102,6 +114,8 @@ class ModelBuilder:
             _coefficient(f"restitution of {what}", restitution, 1),
             _coefficient(f"torsional friction of {what}", torsional_friction, MOST_FRICTION),
             _coefficient(f"rolling friction of {what}", rolling_friction, MOST_FRICTION),
+            gravcomp=values.finite(f"gravcomp of {what}", gravcomp),
+            fluid_box=fluid_box,
         )
 
     def add_joint(
@@ -124,11 +138,16 @@ class ModelBuilder:
         mimic: str | None = None,
         multiplier: Any = 1.0,
         offset: Any = 0.0,
+        stiffness: float = 0.0,
+        rest: Any = 0.0,
+        actuator_force_range: Any = None,
+        actuator_gravcomp: bool = False,
     ) -> None:
         """`kind` is revolute, continuous, prismatic, spherical, planar, floating or fixed.
 
         The joint sits at `xyz` in the parent, turned by `rpy`. `axis` is in its own frame; a planar joint's is the
         normal. With `mimic`, it has no coordinate: it is at `multiplier` times that joint's position, plus `offset`.
+        A spring of this `stiffness` pulls it to `rest`, which is like its entries of q; 0 stands for their neutral.
         """
         what = _new_name("joint", name, self._joints)
         if kind not in JOINT_KINDS:
@@ -155,6 +174,10 @@ class ModelBuilder:
             None if kind == "fixed" else mimic,
             values.number(f"multiplier of {what}", multiplier),
             values.number(f"offset of {what}", offset),
+            stiffness=values.magnitude(f"stiffness of {what}", stiffness),
+            rest=spring_rest(f"rest of {what}", kind, rest),
+            actuator_force_range=values.interval(f"actuator_force_range of {what}", actuator_force_range),
+            actuator_gravcomp=bool(actuator_gravcomp),
         )
 
     def add_loop(
@@ -221,6 +244,72 @@ class ModelBuilder:
             raise unknown_name("joint", joint, self._joints)
         self._rotors[joint] = Rotor.checked(self._joints[joint], inertia, gear_ratio, mass)
 
+    def add_tendon(
+        self,
+        name: str,
+        *,
+        joints: Mapping[str, float] | None = None,
+        path: Iterable[Any] | None = None,
+        offset: float = 0.0,
+        stiffness: float = 0.0,
+        rest: Any = None,
+        damping: float = 0.0,
+        friction: float = 0.0,
+        lower: float = -math.inf,
+        upper: float = math.inf,
+        actuator_force_range: Any = None,
+    ) -> None:
+        """A length: the sum of `joints` times their coefficients, or that of a `path` of Site, Wrap and Pulley.
+
+        Its spring is slack at `rest`, or between two such lengths: by default, with every joint at its own `rest`.
+        """
+        given = _arguments(locals())
+        _new_name("tendon", name, self._tendons)
+        self._tendons[name] = checked_tendon(**given)
+
+    def add_actuator(
+        self,
+        name: str,
+        *,
+        joint: str | None = None,
+        tendon: str | None = None,
+        site: Site | str | None = None,
+        adhesion: str | None = None,
+        gear: Any = 1.0,
+        in_parent: bool = False,
+        reference: Site | str | None = None,
+        slider: Site | str | None = None,
+        rod_length: float | None = None,
+        offset: float = 0.0,
+        kp: float | None = None,
+        kd: float = 0.0,
+        gain: Any = None,
+        bias: Any = None,
+        activation: str | None = None,
+        time_constant: Any = None,
+        early: bool = False,
+        control_range: Any = None,
+        force_range: Any = None,
+        activation_range: Any = None,
+    ) -> None:
+        """A motor, whose control is its force, or with `kp` a servo, whose control is a target for its length.
+
+        In general its force is `gain` times its control or its activation, plus `bias`. A model that has actuators is
+        controlled by them alone, in the order in which they were added.
+        """
+        given = _arguments(locals())
+        _new_name("actuator", name, self._actuators)
+        self._actuators[name] = checked_actuator(**given)
+
+    def set_fluid(self, density: float = 0.0, viscosity: float = 0.0, wind: Any = (0, 0, 0)) -> None:
+        """Put the robot in air or water, which drags on each link as on the box that has its inertia."""
+        fluid = Fluid(
+            values.magnitude("density of the fluid", density),
+            values.magnitude("viscosity of the fluid", viscosity),
+            values.floats("wind of the fluid", wind, 3),
+        )
+        self._fluid = fluid if fluid.density or fluid.viscosity else None
+
     def add_sensor(self, name: str, kind: str, **fields: Any) -> None:
         """A sensor that every scene of the model has. The fields are a `[[sensor]]`'s, with the model's own names."""
         what = _new_name("sensor", name, self._sensors)
@@ -246,7 +335,7 @@ class ModelBuilder:
         floats_already = below_root == ["floating"] and is_zero(links[root]._inertia.mass)
         if joint_order is None:
             joint_order = list(dict.fromkeys([*self._first_joints, *topology.coordinate_order(joints, None)]))
-        model = Model(
+        description = resolved(
             Description(
                 self._name,
                 {name: links[name] for name in (root, *(joint.child for joint in ordered))},
@@ -256,9 +345,13 @@ class ModelBuilder:
                 bool(self._floating if floating is None else floating) and not floats_already,
                 self._gravity,
                 sensors=dict(self._sensors),
+                tendons=dict(self._tendons),
+                actuators=dict(self._actuators),
+                fluid=self._fluid,
                 closures=self._closures.checked(links, joints, ()),
             )
         )
+        model = Model(description)
         check_sensors(model._description)
         _report_massless_joints(model._tree, self._may_be_massless, self._doubt_link)
         return model
@@ -280,6 +373,11 @@ def _new_name(kind: str, name: str, taken: Mapping[str, object]) -> str:
     if name in taken:
         raise ModelError(f"there are two {kind}s named {name!r}; rename one")
     return f"{kind} {name!r}"
+
+
+def _arguments(local_names: Mapping[str, Any]) -> dict[str, Any]:
+    """Of a method that has only just begun."""
+    return {name: value for name, value in local_names.items() if name != "self"}
 
 
 def _shapes(what: str, shapes: Iterable[Shape] | Shape) -> tuple[Shape, ...]:

@@ -14,10 +14,12 @@ from torsor.compiler.scalar import Scalar
 from torsor.core.arrays import Array
 from torsor.core.errors import ModelError, TorsorError, UnknownNameError, unknown_name
 from torsor.model import values
+from torsor.model.actuators import Actuator
 from torsor.model.assembly import Slices, assemble, number_coordinates
 from torsor.model.inertias import rigid_body
 from torsor.model.locking import locked
 from torsor.model.parts import Description, Joint, Link, Rotor, as_array, in_floats
+from torsor.model.tendons import Tendon
 from torsor.model.tree import Tree
 from torsor.spatial.joints import Revolute, Spherical
 
@@ -112,6 +114,15 @@ class Model:
         return tuple(self._description.links)
 
     @property
+    def tendon_names(self) -> tuple[str, ...]:
+        return tuple(self._description.tendons)
+
+    @property
+    def actuator_names(self) -> tuple[str, ...]:
+        """If there are any, they are the robot's controls, in this order."""
+        return tuple(self._description.actuators)
+
+    @property
     def inertial_parameters(self) -> Array:
         """(m, m c, Ixx, Ixy, Iyy, Ixz, Iyz, Izz) about each moving body's origin, then each rotor's, then armatures."""
         return as_array(list(self._tree.parameters().values()))
@@ -165,6 +176,18 @@ class Model:
         if not isinstance(name, str) or name not in self._description.joints:
             raise unknown_name("joint", name, self._description.joints)
         return self._description.joints[name]
+
+    def tendon(self, name: str) -> Tendon:
+        """With the fields of `ModelBuilder.add_tendon`."""
+        if name not in self.tendon_names:
+            raise unknown_name("tendon", name, self.tendon_names)
+        return self._description.tendons[name]
+
+    def actuator(self, name: str) -> Actuator:
+        """With the fields of `ModelBuilder.add_actuator`; `kp` and `kd` are in its `gain` and `bias`."""
+        if name not in self.actuator_names:
+            raise unknown_name("actuator", name, self.actuator_names)
+        return self._description.actuators[name]
 
     def q_index(self, joint: str) -> slice:
         """Where a joint's position is in q."""

@@ -1,5 +1,6 @@
 """A robot as its author described it: links, joints and rotors, in URDF's words."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -9,10 +10,13 @@ import numpy as np
 from torsor.compiler.scalar import Scalar, is_symbolic, is_zero
 from torsor.core.errors import ModelError
 from torsor.model import values
+from torsor.model.actuators import Actuator
 from torsor.model.closures import BallLimit, Closures, Coupling, Loop, Softness
 from torsor.model.sensors import Sensor
-from torsor.model.shapes import Shape
+from torsor.model.shapes import Box, Shape
+from torsor.model.tendons import Tendon
 from torsor.spatial.inertias import Inertia
+from torsor.spatial.joints import Floating, Spherical
 from torsor.spatial.orientations import rpy_of
 from torsor.spatial.plucker import Transform
 from torsor.spatial.vectors import IDENTITY, ZERO, Mat3, Vec3
@@ -37,6 +41,8 @@ class Link:
     restitution: float | None = None
     torsional_friction: float | None = None  # m, like the next
     rolling_friction: float | None = None
+    gravcomp: float = 0.0  # the share of its weight that is carried for it
+    fluid_box: Box | None = None  # what a fluid sees of it, if not the box that has its inertia
 
     def __repr__(self) -> str:
         return f"<Link {self.name!r}: mass={self.mass}, shapes={len(self.shapes)}, visuals={len(self.visuals)}>"
@@ -75,6 +81,10 @@ class Joint:
     mimic: str | None
     multiplier: Scalar
     offset: Scalar
+    stiffness: float = 0.0
+    rest: Any = 0.0  # its spring's: a number, or a tuple like the joint's entries of q
+    actuator_force_range: values.Range | None = None
+    actuator_gravcomp: bool = False
 
     @property
     def xyz(self) -> np.ndarray[Any, Any]:
@@ -84,6 +94,19 @@ class Joint:
     def rpy(self) -> np.ndarray[Any, Any]:
         """With the pitch within ±π/2, so not always the angles that were given for the same rotation."""
         return as_array(rpy_of(self._origin.E.T))
+
+
+def spring_rest(what: str, kind: str, rest: Any) -> Any:
+    """A number for a joint of one axis, and otherwise a tuple like its entries of q."""
+    neutral = {"planar": (0.0, 0.0, 0.0), "spherical": Spherical.neutral, "floating": Floating.neutral}.get(kind)
+    if neutral is None:
+        return values.finite(what, rest)
+    entries = values.floats(what, rest if values.is_several(rest) or rest != 0 else neutral, len(neutral))
+    if kind == "planar":
+        return entries
+    if not (length := math.hypot(*entries[-4:])):
+        raise ModelError(f"{what} has a zero quaternion; give (x, y, z, w), which is (0, 0, 0, 1) for no rotation")
+    return (*entries[:-4], *(entry / length for entry in entries[-4:]))
 
 
 class Rotor(NamedTuple):
@@ -113,6 +136,15 @@ class Rotor(NamedTuple):
         return Inertia(self.mass, ZERO, (along * self.about + (IDENTITY - along) * self.across).mirrored())
 
 
+@dataclass(frozen=True)
+class Fluid:
+    """What the robot moves through."""
+
+    density: float  # kg/m³
+    viscosity: float  # Pa s
+    wind: tuple[float, float, float]  # in world axes
+
+
 class Description(NamedTuple):
     """Checked parts. Links and joints are in depth-first order from the root, and no mimic joint's leader is one."""
 
@@ -124,6 +156,9 @@ class Description(NamedTuple):
     floating: bool  # whether the root link is free
     gravity: Vec3
     sensors: Mapping[str, Sensor] = {}
+    tendons: Mapping[str, Tendon] = {}
+    actuators: Mapping[str, Actuator] = {}
+    fluid: Fluid | None = None
     closures: Closures = Closures()
 
 

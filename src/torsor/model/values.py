@@ -16,6 +16,8 @@ _ROTATION_ROUNDING = 1e-14
 # Far beyond any mass or length in SI units, and small enough that no product of them in a model overflows.
 _LARGEST = 1e50
 
+Range = tuple[float, float]
+
 
 def real(what: str, value: Any) -> float:
     """A number that may be infinite."""
@@ -100,3 +102,33 @@ def placement(what: str, xyz: Any, rpy: Any) -> Transform:
     """From the parent to a frame at `xyz`, turned by `rpy`."""
     angles, position = entries(f"rpy of {what}", rpy, 3), vector(f"xyz of {what}", xyz)
     return Transform.from_pose(snapped_rotation(rpy_matrix(*angles)), position)
+
+
+def finite(what: str, value: Any) -> float:
+    """A float: no symbol, and no infinity."""
+    return float(number(what, real(what, value)))
+
+
+def floats(what: str, value: Any, count: int) -> Any:
+    """A tuple of `count` of them."""
+    return tuple(finite(what, entry) for entry in entries(what, value, count))
+
+
+def magnitude(what: str, value: Any) -> float:
+    return float(not_negative(what, real(what, value)))
+
+
+def positive(what: str, value: Any) -> float:
+    if (result := finite(what, value)) <= 0:
+        raise ModelError(f"{what} must be positive, got {value!r}")
+    return result
+
+
+def interval(what: str, value: Any) -> Range | None:
+    """The least and the greatest value, either of which may be infinite. None if there is no bound."""
+    if value is None:
+        return None
+    ends = [real(what, end) for end in value] if is_several(value) and not isinstance(value, Set | Mapping) else []
+    if len(ends) != 2 or ends[0] > ends[1] or ends[0] == math.inf or ends[1] == -math.inf:
+        raise ModelError(f"{what} must be two numbers in rising order, got {value!r}")
+    return None if ends == [-math.inf, math.inf] else (ends[0], ends[1])

@@ -14,6 +14,7 @@ from torsor.model import Model
 from torsor.simulation.scene import values
 from torsor.simulation.scene.entries import POSE_FIELDS, Entry, blaming, orientation_of, refuse_both
 from torsor.simulation.scene.links import LINK_FIELDS, excluded_pairs, link_surfaces
+from torsor.simulation.scene.unsupported import refuse_unsupported
 from torsor.simulation.scene.values import Reader, vector_in
 from torsor.simulation.setup import BASE_NV, RobotSetup
 from torsor.spatial.joints import Spherical
@@ -65,6 +66,7 @@ def model_loader() -> Loader:
 def robot_setup(robot: Mapping[str, Any], bits: tuple[int, int], load: Loader, label: str) -> RobotSetup:
     """`bits` are its surfaces' group and mask. `label` names the robot in warnings."""
     model = _model(robot, load)
+    refuse_unsupported(model)
     position, orientation = vector_in(robot, "position"), orientation_of(robot)
     q = _configuration(robot, model, np.concatenate([position, orientation]))
     _warn_of_limits(robot, model, q, label)
