@@ -102,6 +102,18 @@ def _time_to_meet(world: World, pair: Pair, a: Solid, b: Solid, time: float) -> 
 
 
 @inline
+def _passes_by(world: World, pair: Pair, time: float) -> bool:
+    """Whether the query, at this time, has no plane that also parts the pair at the start. If so, mark its actors."""
+    first, second, found = _carrier_of(world, pair.a), _carrier_of(world, pair.b), len(world.query.points) == 0
+    for point in world.query.points:
+        found = found or point.gap < _separation_speed(point, first, second, time) * time
+    for collider in (pair.a, pair.b):
+        if found and world.attachments[collider].actor != NONE:
+            world.actors[world.attachments[collider].actor].passes_by = True
+    return found
+
+
+@inline
 def _add_contact(
     world: World, pair: Pair, middle: Vec3, normal: Vec3, gap: float, feature: int, origin: Vec3
 ) -> ContactPoint:
@@ -117,18 +129,23 @@ def _add_contact(
 
 @procedure
 def _add_points(world: World, pair: Pair, inner_ball: int) -> None:
-    """Of the pair where it meets. `inner_ball` is the collider that is taken as its inner ball, or NONE."""
+    """Of the pair where it meets. `inner_ball` is the collider that is taken as its inner ball, or NONE.
+
+    What is found of a pair that passes by holds only on the free path. If a hit takes one of the two off that, the
+    substep is split; one that cannot be split has the plane between the nearest points at its start instead.
+    """
     time, advances, margin = 0.0, 0, _margin_of(world, pair.a) + _margin_of(world, pair.b)
     while True:
         a, at_a = _shape_at(world, pair.a, pair.a == inner_ball, time)
         b, at_b = _shape_at(world, pair.b, pair.b == inner_ball, time)
         touch(world.query, pair, a, at_a, b, at_b, margin)
-        if len(world.query.points) == 0:
-            return
-        wait = _time_to_meet(world, pair, a, b, time) if advances < _MOST_ADVANCES else 0.0
-        if not wait > 0:
+        wait = _time_to_meet(world, pair, a, b, time) if len(world.query.points) and advances < _MOST_ADVANCES else 0.0
+        if wait > 0:
+            time, advances = time + wait, advances + 1
+        elif time > 0 and _passes_by(world, pair, time) and world.settings.is_shortest:
+            time, advances = 0.0, _MOST_ADVANCES
+        else:
             break
-        time, advances = time + wait, advances + 1
     for point in world.query.points:
         feature = point.feature if inner_ball == NONE else _INNER_BALL_FEATURE
         contact = _add_contact(world, pair, point.position, point.normal, point.gap, feature, at_a[0])

@@ -28,6 +28,9 @@ from torsor.spatial.vectors import ZERO
 ALLOWED_ERROR = by_width(2e-4, 1e-3)
 DIVERGING = 0.05  # the errors of one step that no shorter substep can mend
 _MOTORS_SHARE = 0.1  # of the work that motors do and absorb: so much error is not worth a split
+_ROWS_SHARE = 0.01  # what impacts may add: forces are not quite constant along a bounce
+_HEAPS_SHARE = 0.75  # a heap is not converged, and springs back for a step after a hard landing
+_JITTER = 4.0  # times g dt: a speed that is too small to matter
 _LIKELY_ERROR = 2.0  # times the square of the largest turn in rad. A substep that passes by this guess is not audited
 
 
@@ -80,6 +83,30 @@ def audit_robots(world: World, allowed: float) -> None:
             actor = len(world.bodies) + index
             error = abs(world.balance[0]) - excused + min(world.actors[actor].rows_work, 0.0)
             note_error(world, actor, error / world.balance[1])
+
+
+@procedure
+def audit_rows(world: World, root: int) -> None:
+    """Rows and impacts can only take energy out of the island that has been solved, but for what prescribed motions do.
+
+    This compares its end with that of free motion. An impact also moves the end, along forces that are taken as
+    constant.
+    """
+    island, gain, energy, mass = world.island, 0.0, 0.0, 0.0
+    for triple in island.triples:
+        untouched, moved = triple.free - triple.impact_gain, triple.impact_shift * (1 / island.dt) + triple.impact_gain
+        gain += (triple.velocity.dot(triple.velocity) - untouched.dot(untouched)) / 2
+        gain -= (triple.free - triple.start).dot(moved)
+        energy += max(triple.velocity.dot(triple.velocity), untouched.dot(untouched)) / 2
+    for row in island.rows:
+        gain += (row.impulse + row.impact_impulse).dot(row.prescribed)
+    for mover in island.movers:
+        mass += mover.mass
+    excused = (
+        energy * (_ROWS_SHARE if island.is_small else _HEAPS_SHARE) + mass * (_JITTER * island.gravity * island.dt) ** 2
+    )
+    if gain > excused and not island.closed_form:
+        note_error(world, root, (gain - excused) / energy)
 
 
 @inline

@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterator
 
 from torsor.compiler.notation import END, NONE, inline, lane_by_lane, lowest, procedure
 from torsor.compiler.scalar import clip
+from torsor.simulation.step.energy import audit_rows
 from torsor.simulation.step.jacobians import coordinate_of, unwhiten
+from torsor.simulation.step.overshoot import sinks_in
 from torsor.simulation.step.rows import add_contact_rows, add_joint_rows, keep_impulses
 from torsor.simulation.step.world import FreeBody, Robot, World
 from torsor.solver.island import Island, Mover, Triple, add_triple
@@ -173,7 +175,11 @@ def _move_freely(world: World, robot: Robot) -> None:
 def _take_results(world: World, root: int) -> None:
     island, is_loaded = world.island, keep_impulses(world)
     world.next_residual = max(world.next_residual, island.residual)
-    world.falls_short |= island.residual > UNCONVERGED * island.scale
+    if island.has_impacts:
+        world.overruns |= sinks_in(island)
+    world.falls_short |= (falls_short := island.residual > UNCONVERGED * island.scale)
+    if falls_short | island.has_impacts:
+        audit_rows(world, root)
     for index in members_of(world, root):
         actor = world.actors[index]
         actor.end_share, actor.is_supported = island.end_share, is_loaded

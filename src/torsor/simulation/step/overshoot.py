@@ -3,13 +3,18 @@
 import math
 
 from torsor.compiler.notation import NONE, inline, procedure
+from torsor.constraints.contact import SLOP
+from torsor.constraints.row import CONTACT
 from torsor.simulation.step.free_bodies import displacement
 from torsor.simulation.step.world import Robot, World
+from torsor.solver.island import Island
 from torsor.spatial.plucker import NO_MOTION
 from torsor.spatial.vectors import Vec3
 
 _OVERSHOOT = 0.25  # of a shape's thickness, beyond its margin. Past it the step is taken again with a longer look
 _OVERRUN = 2e-3  # rad or m. A substep that takes a joint further past its limit is split
+_DEFLECTION = 0.5  # of a shape's thickness. So is one that knocks a body further off a path that it was followed on
+_SINKING = 0.1  # of the thinner shape. So is one whose bounces leave a contact deeper
 _LEAST_CHANGE = 1e-4  # rad or m in a step. Following every link of a robot whose v changed less would slow it down
 
 
@@ -56,6 +61,9 @@ def overshoots(world: World) -> bool:
         body = world.bodies[index]
         moved = displacement(body, world.actors[index].end_share, world.settings.dt)
         velocity = (body.free + body.from_impacts + body.from_rows).linear
+        if world.actors[index].passes_by:
+            deflection = moved.linear - world.carriers[index].motion.linear * world.settings.dt
+            world.overruns |= deflection.norm() > _DEFLECTION * world.space.colliders[first].solid.size
         found, first = found | _exceeds_margin(world, first, moved.linear, moved.angular, velocity), first + 1
     for robot in world.robots:
         if robot.collider_count and _changed_much(world, robot):
@@ -66,6 +74,19 @@ def overshoots(world: World) -> bool:
                 shift, velocity = solved.displacement.at_point(origin), solved.velocity.at_point(origin)
                 found |= _exceeds_margin(world, collider, shift, solved.displacement.angular, velocity)
         first += robot.collider_count
+    return found
+
+
+@procedure
+def sinks_in(island: Island) -> bool:
+    """Whether bounces leave a contact deep in overlap. What stops the body after a bounce is only felt at the end."""
+    found = False
+    for row in island.rows:
+        if row.kind == CONTACT:
+            gap = row.gap + row.prescribed.x * island.dt
+            for block in island.blocks[row.first_block : row.end_block]:
+                gap += (block.Y @ island.triples[block.triple].displacement).x
+            found |= gap < min(row.gap, 0.0) - _SINKING / SLOP * row.slop
     return found
 
 

@@ -54,7 +54,7 @@ def _try_substep(world: World, allowed_error: float) -> None:
         _solve(world)
         if world.culprit == NONE:
             energy.audit_robots(world, allowed_error)
-            world.overruns = overruns(world)
+            world.overruns |= overruns(world)
 
 
 @inline
@@ -63,7 +63,7 @@ def _solve(world: World) -> None:
     shape can travel. Where its solution contradicts that, the assumption is corrected and it is taken again.
     """
     for actor in world.actors:
-        actor.extra_travel = 0
+        actor.extra_travel, actor.passes_by = 0, False
     robots.make_assumptions(world)
     free_bodies.predict(world)
     attempts_left, must_look = MOST_ATTEMPTS, True
@@ -74,6 +74,7 @@ def _solve(world: World) -> None:
         if must_look:
             find_contacts(world)
             find_islands(world)
+        world.error, world.overruns = 0, False
         solve_islands(world)
         free_bodies.check(world)
         robots.check(world)
@@ -81,7 +82,9 @@ def _solve(world: World) -> None:
             energy.blame_source(world)
             return
         attempts_left -= 1
-        must_look = attempts_left > 0 and overshoots(world)
+        must_look = overshoots(world)
+        if attempts_left <= 0:
+            world.overruns, must_look = world.overruns | must_look, False
         if not robots.revise_assumptions(world, attempts_left) | must_look:
             break
 

@@ -17,6 +17,7 @@ LOWER_LIMIT, UPPER_LIMIT, FRICTION = range(3)  # the impulses that each entry of
 class Settings(Record):
     dt: float  # of the substep that is being taken; between steps, of a whole one
     whole_dt: float
+    is_shortest: bool  # whether that substep cannot be split
     substeps: int  # the least number in a step
     gravity: Vec3
     air_density: float
@@ -155,6 +156,7 @@ class Actor(Record):
     end_share: float
     rows_work: float  # on a robot, of its rows and impacts
     extra_travel: float  # how far the solver moved it, if that was further than collision detection had looked
+    passes_by: bool  # whether collision detection counts on its passing some shape, as it would if untouched
     is_supported: bool  # whether its island rests on something, and so could sleep
     root: int  # the first actor of its island
     next: int  # in its island
@@ -263,7 +265,7 @@ class World(Record):
     time: float  # at the start of the substep
     error: float  # of its energy, as a share of the kinetic energy: the greatest of any actor
     most_in_error: int  # that actor
-    overruns: bool  # whether it ends too far past a joint's limit
+    overruns: bool  # whether it ends too far past a limit or a surface, or might
     balance: Span[float]  # the results of a robot's `energy_balance`
     saved_q: Span[float]  # at the start of a step that is split, like the next two
     saved_dofs: Span[Dof]
