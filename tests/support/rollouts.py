@@ -48,7 +48,7 @@ def rolled_out(trial):
 
 
 def bits(out):
-    arrays = (out.q, out.v, out.residual, out.diverged, *out.contact_forces.values())
+    arrays = (out.q, out.v, out.residual, out.diverged, *out.contact_forces.values(), *out.sensors.values())
     return [
         np.ascontiguousarray(array).view(np.uint8) for array in (*arrays, *([] if out.cost is None else [out.cost]))
     ]

@@ -26,7 +26,8 @@ def test_its_recording_is_that_of_simulate():
     wall = box("wall", fixed=True, position=[3, 0, 0], rpy=[0, 0, 1])
     mounted = {"name": "arm", "model": pendulum(), "position": [0, 2, -0.3], "rpy": [0.1, 0, 1]}
     dog = ts.examples.scene("quadruped_landing").robot[0]
-    scene = ts.Scene(body=[lopsided, GROUND, wall], robot=[mounted, dog], duration=0.4)
+    sensors = [{"name": kind, "kind": kind, "frame": "box"} for kind in ("accelerometer", "touch", "rays")]
+    scene = ts.Scene(body=[lopsided, GROUND, wall], robot=[mounted, dog], sensor=sensors, duration=0.4)
     run, expected = live_run(scene), ts.simulate(scene)
     run.preview()
     for _ in range(4):

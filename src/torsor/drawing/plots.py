@@ -15,6 +15,7 @@ from torsor.drawing.film import Appearance
 from torsor.drawing.poses import single
 
 FORCE = "/contact_force"
+SENSOR = "sensor/"
 
 _BINS = 800
 _MOST_FORCES = 8
@@ -43,7 +44,7 @@ class Plot(NamedTuple):
 
 def plots_of(series: Mapping[str, Array], columns: Columns, appearance: Appearance) -> list[Plot]:
     def plot(key: str, title: str, unit: str) -> Plot:
-        names = columns[key] if series[key].ndim > 1 else [""]
+        names = columns[key] if series[key].ndim > 1 and tuple(columns[key]) != ("value",) else [""]
         title += f", the first {_MOST_CURVES}" if len(names) > _MOST_CURVES else ""
         return Plot(title, unit, [Curve(name, key, column) for column, name in enumerate(names[:_MOST_CURVES])])
 
@@ -56,10 +57,13 @@ def plots_of(series: Mapping[str, Array], columns: Columns, appearance: Appearan
     state = ("position", "orientation", "velocity", "angular_velocity")
     apart = {"time", "energy", "residual", *(f"{body}/{key}" for body in appearance.bodies for key in state)}
     others = [key for key in series if key not in apart and not key.endswith(FORCE) and series[key].size]
+    sensors = [key for key in others if key.startswith(SENSOR) and key not in known]
+    others = [key for key in others if key not in sensors]
     others.sort(key=lambda key: key in known and not key.endswith("/q"))
     return [
         *([plot("energy", "Energy", "J")] if "energy" in series else []),
         _force_plot(series),
+        *(plot(key, f"Sensor {key.removeprefix(SENSOR)}", "") for key in sensors[:_MOST_PLOTS]),
         *(plot(key, *known.get(key, (key, ""))) for key in others[:_MOST_PLOTS]),
         *([plot("residual", "Solver residual", "m/s")] if "residual" in series else []),
     ]
@@ -73,6 +77,11 @@ def _force_plot(series: Mapping[str, Array]) -> Plot:
     return Plot(title, "N", [Curve(key.removesuffix(FORCE), key, None) for key in keys if key in strongest])
 
 
+def plotted(values: Array) -> Array:
+    """In single precision. The reading of a ray that meets nothing stays infinite, and leaves a gap in its curve."""
+    return np.where(np.isposinf(values), np.inf, single(values)).astype(np.float32)
+
+
 def thinned(plots: list[Plot], series: Mapping[str, Array]) -> list[dict[str, Any]]:
     """For the page: each curve has its least and its greatest value in every bin of time."""
     time = series["time"]
@@ -80,7 +89,7 @@ def thinned(plots: list[Plot], series: Mapping[str, Array]) -> list[dict[str, An
 
     def envelope(curve: Curve) -> dict[str, Any]:
         table = series[curve.key].reshape(len(time), -1)
-        values = force_sizes(single(table)) if curve.column is None else single(table[:, curve.column])
+        values = force_sizes(single(table)) if curve.column is None else plotted(table[:, curve.column])
         return curve._asdict() | {"low": np.minimum.reduceat(values, edges), "high": np.maximum.reduceat(values, edges)}
 
     return [plot._asdict() | {"time": time[edges], "curves": list(map(envelope, plot.curves))} for plot in plots]

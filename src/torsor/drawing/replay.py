@@ -8,8 +8,7 @@ import numpy as np
 from torsor.drawing import page
 from torsor.drawing.arrows import MOST_ARROWS
 from torsor.drawing.film import Film
-from torsor.drawing.plots import FORCE, Columns, Plot, plots_of, thinned
-from torsor.drawing.poses import single
+from torsor.drawing.plots import FORCE, Columns, Plot, plots_of, plotted, thinned
 from torsor.formats.hulls import Indices
 
 _POSE_BYTES, _ARROW_BYTES, _NUMBER_BYTES, _TIME_BYTES = 20, 28, 4, 8
@@ -53,7 +52,7 @@ def _numbers(film: Film, plots: list[Plot], budget: Budget) -> dict[str, Any]:
     return {
         "time": film.time[rows],
         "layout": page.layout_of(widths),
-        "columns": single(np.concatenate([np.zeros((0, len(rows))), *(table[rows].T for table in tables.values())])),
+        "columns": plotted(np.concatenate([np.zeros((0, len(rows))), *(table[rows].T for table in tables.values())])),
         "untouched": [key for key in forces if key not in tables],
     }
 

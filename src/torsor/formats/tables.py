@@ -260,16 +260,23 @@ def _header(lines: list[tuple[int, str]], delimiter: str) -> _Header:
 
 
 def write_table(
-    path: PathLike, names: Sequence[str], columns: NDArray[Any] | Iterable[ArrayLike], progress: Progress | None = None
+    path: PathLike,
+    names: Sequence[str],
+    columns: NDArray[Any] | Iterable[ArrayLike],
+    progress: Progress | None = None,
+    *,
+    allow_inf: bool = False,
 ) -> None:
     """Write comma-separated UTF-8, whole or not at all, with finite numbers that read back to the same bits.
 
     `columns` is one array of shape (rows, names), or a sequence of columns and of such blocks, side by side. A name
     that a spreadsheet would run as a formula gets a leading apostrophe, which `Table` takes off again.
-    `progress(rows_done, rows)` is called now and then.
+    `progress(rows_done, rows)` is called now and then. With `allow_inf`, +∞ is written as inf.
     """
     parts = [columns] if isinstance(columns, np.ndarray) else list(columns)
-    blocks = [block[:, None] if block.ndim == 1 else block for block in (as_finite("columns", part) for part in parts)]
+    for part in parts:
+        as_finite("columns", np.where(np.equal(part, np.inf), 0, part) if allow_inf else part)
+    blocks = [block[:, None] if block.ndim == 1 else block for block in (np.asarray(part, float) for part in parts)]
     shapes = [block.shape for block in blocks]
     rectangular = all(len(shape) == 2 for shape in shapes) and len({shape[0] for shape in shapes}) == 1
     if not rectangular or not names or sum(shape[1] for shape in shapes) != len(names):
@@ -289,7 +296,7 @@ def _number_lines(rows: Array) -> bytes:
 
     text = np.frombuffer(msgspec.json.encode(rows.ravel().tolist())[1:-1] + b",", dtype=np.uint8).copy()
     text[np.flatnonzero(text == ord(","))[rows.shape[1] - 1 :: rows.shape[1]]] = ord("\n")
-    return text.tobytes()
+    return text.tobytes().replace(b"null", b"inf")
 
 
 def _header_line(names: Sequence[str]) -> str:

@@ -47,6 +47,7 @@ class Recorder:
                 yield f"{robot.name}/{key}", tuple(robot.model._labels(space))
         for body in self._world.stage.bodies:
             yield from ((f"{body.name}/{key}", columns) for key, columns in _BODY_COLUMNS.items())
+        yield from ((f"sensor/{sensor.name}", sensor.columns) for sensor in self._world.stage.setup.sensors)
 
     def drain(self) -> int:
         """Take the tape's rows, and give how many there are by now. Ctrl-C at any point of this loses nothing."""
@@ -71,7 +72,9 @@ class Recorder:
                 series[f"{body.name}/{key}"] = np.tile(getattr(body, key), (len(table), 1))
                 columns[f"{body.name}/{key}"] = names
         order = {name: place for place, (name, *_) in enumerate((*setup.robots, *setup.bodies))}
-        keys = sorted(series, key=lambda key: (order[key.partition("/")[0]], key.endswith("/contact_force")))
+        readings = [f"sensor/{sensor.name}" for sensor in setup.sensors]
+        others = [key for key in series if key not in readings]
+        keys = sorted(others, key=lambda key: (order[key.partition("/")[0]], key.endswith("/contact_force"))) + readings
         time = np.arange(len(table), dtype=np.float64) * self._every * setup.dt
         arrays = {"time": time, "energy": energy, "residual": table[:, 1]} | {key: series[key] for key in keys}
         film = functools.partial(_film, setup, table[:, 2], list(self._touches.values()))

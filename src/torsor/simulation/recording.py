@@ -106,7 +106,7 @@ class Recording(Mapping[str, Array]):
             from torsor.formats.tables import write_table
 
             names = [[f"{key}/{name}" for name in self.columns(key)] if self[key].ndim > 1 else [key] for key in self]
-            write_table(path, [name for group in names for name in group], list(self.values()))
+            write_table(path, [name for group in names for name in group], list(self.values()), allow_inf=True)
         else:
             drawn, view = ({}, None) if self._footage is None else stored_film(self._film())
             metadata = {"columns": self._columns, "interrupted": self.interrupted, "title": title, "view": view}

@@ -82,6 +82,12 @@ class Simulation:
     def controls(self, controls: ArrayLike) -> None:
         self._controls[...] = as_item("controls", controls, self._controls.shape)
 
+    @property
+    def sensors(self) -> dict[str, Array]:
+        """Each sensor's reading by name. All are computed whenever this is read."""
+        with self._lock:
+            return self._world.sensors()
+
     def _observe(self) -> tuple[Array, Array]:
         with self._lock:
             return self._world.observe()

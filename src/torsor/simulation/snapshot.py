@@ -33,6 +33,7 @@ _OF_CONTACTS = {
 }
 _OF_CONTACTS["kick"] = "impact_impulse"
 _OF_PAIRS = {name: name for name in ("a", "b", "normal", "vertex_a", "vertex_b", "simplex_a", "simplex_b")}
+_PREVIOUS = "sensors/previous"  # only where sensors need it, and a step has been taken
 
 
 class Snapshot:
@@ -95,6 +96,7 @@ def take(world: SingleWorld) -> Snapshot:
     metadata = {"structure": _structure(world), "dt": world.stage.setup.dt, "loads": loads}
     metadata |= {"steps": world.steps, "residual": world.residual}
     arrays = _views(world) | _columns("contacts", world.listed_contacts(), _OF_CONTACTS)
+    arrays |= {_PREVIOUS: world.view("previous")} if world.view("previous").any() else {}
     arrays |= _columns("pairs", world.listed_pairs(), _OF_PAIRS)
     return Snapshot({key: view.copy() for key, view in arrays.items()}, metadata)
 
@@ -108,6 +110,8 @@ def put_back(world: SingleWorld, snapshot: Snapshot) -> None:
         raise TorsorError("the snapshot is of another scene: its bodies, robots, shapes or dt differ")
     try:
         _check_arrays(_views(world), arrays)
+        has_previous = _PREVIOUS in arrays and len(world.view("previous")) > 0
+        _check_arrays({_PREVIOUS: world.view("previous")} if has_previous else {}, arrays)
         contacts = _table(world, arrays, "contacts", ContactPoint, _OF_CONTACTS)
         has_pairs = any(key.startswith("pairs/") for key in arrays)
         pairs = _table(world, arrays, "pairs", Pair, _OF_PAIRS) if has_pairs else np.zeros(0, single_dtype(Pair))
@@ -120,6 +124,7 @@ def put_back(world: SingleWorld, snapshot: Snapshot) -> None:
         raise TorsorError(f"the snapshot is damaged: {error}") from None
     world.set_loads(loads)
     world.steps, world.residual = steps, residual
+    world.view("previous")[...] = arrays[_PREVIOUS] if has_previous else 0
     world.set_lists(contacts, pairs)
     for key, view in _views(world).items():
         view[...] = arrays[key]
@@ -134,7 +139,7 @@ def spread(source: SingleWorld, batch: WorldBatch, worlds: Indices) -> None:
     for span, fields in (_OF_SPANS | {"dofs": _OF_DOFS}).items():
         for field in fields:
             spans[span][field][block, ..., lane] = source.view(span, field)
-    for span in ("q", "joint_impulses"):
+    for span in ("q", "previous", "joint_impulses"):
         spans[span][block, :, lane] = source.view(span)
     scales = spans["bodies"]["mass"][block, :, lane] / source.view("bodies", "mass")
     spans["bodies"]["momentum"][block, ..., lane] *= scales[..., None]

@@ -10,6 +10,7 @@ import numpy as np
 from torsor.core.arrays import Array
 from torsor.drawing.film import Appearance, Film, Touches
 from torsor.drawing.page import layout_of
+from torsor.drawing.plots import SENSOR
 from torsor.drawing.poses import single
 from torsor.simulation import Contact, Recording, Simulation
 from torsor.view.mechanics import Mechanics
@@ -30,6 +31,7 @@ class _Sample(NamedTuple):
     q: Array
     v: Array
     controls: Array
+    sensors: dict[str, Array]
     contacts: list[Contact]
 
 
@@ -59,12 +61,13 @@ class History:
         yield from ((f"{name}/contact_force", _XYZ) for name in self._frames)
         if self._mechanics.scene.control_names:
             yield "controls", self._mechanics.scene.control_names
+        yield from ((SENSOR + sensor.name, sensor.columns) for sensor in self._mechanics.scene._setup.sensors)
 
     def add(self, simulation: Simulation) -> None:
         """Take its present state. This is quick, and the rows are worked out together when they are next read."""
         if self._samples and self._off_stride(self._samples[-1].time):
             self._samples.pop()
-        state = simulation.q, simulation.v, simulation.controls.copy()
+        state = simulation.q, simulation.v, simulation.controls.copy(), simulation.sensors
         self._samples.append(_Sample(simulation.time, simulation.residual, *state, simulation.contacts()))
         if len(self._samples) >= len(self._table) // 4:
             self._settle()
@@ -110,10 +113,11 @@ class History:
             self._contacts.pop()
         rows = self._table[len(self._contacts) :][: len(samples)]
         rows[...] = 0
-        time, residual, q, v, controls = (np.array(field) for field in list(zip(*samples, strict=True))[:-1])
+        time, residual, q, v, controls = (np.array(field) for field in list(zip(*samples, strict=True))[:-2])
         rows[:, self._body_columns[:, :7]] = self._mechanics.start_poses  # which fixed bodies keep
         rows[:, self._body_columns[self._free]] = self._mechanics.body_states(q, v)
         measured = {"time": time, "residual": residual, "controls": controls} | self._mechanics.series(q, v)
+        measured |= {SENSOR + name: np.array([each.sensors[name] for each in samples]) for name in samples[0].sensors}
         for key in measured.keys() & self.layout.keys():
             rows[:, slice(*self.layout[key])] = measured[key].reshape(len(rows), measured[key][0].size)
         self._add_contacts(rows, [sample.contacts for sample in samples])

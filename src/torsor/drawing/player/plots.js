@@ -97,8 +97,12 @@ class Plot {
 
   path({ low, high }) {
     const path = new Path2D();
+    let joined = true; // not across the time for which a ray meets nothing
     this.time.forEach((t, i) => {
-      for (const value of low[i] < low[i - 1] ? [high[i], low[i]] : [low[i], high[i]]) path.lineTo(this.x(t), this.y(value));
+      for (const value of low[i] < low[i - 1] ? [high[i], low[i]] : [low[i], high[i]]) {
+        path[joined ? "lineTo" : "moveTo"](this.x(t), this.y(value));
+        joined = Number.isFinite(value);
+      }
     });
     return path;
   }

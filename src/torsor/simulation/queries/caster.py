@@ -15,12 +15,21 @@ from torsor.core.arrays import Array
 from torsor.core.errors import unknown_name
 from torsor.simulation.queries.poses import Poser
 from torsor.simulation.setup import Setup
-from torsor.simulation.worlds.colliders import arranged, held_shapes
+from torsor.simulation.worlds.colliders import Colliders, arranged, held_shapes
 
 RAYS = Unit(prepare_space, cast_rays)
 
 _LANES = 8  # also where that takes two vectors, which share the walk through the tree
 _RAYS_A_TASK = 1 << 15
+
+
+def casting_of(colliders: Colliders) -> Memory:
+    """With what a ray needs to know of the shapes, and no rays."""
+    casting, geometry = Memory(Casting, single=True), colliders.geometry
+    if geometry.hulls:
+        casting.attach("faces", geometry.hulls["faces"])
+    casting.attach("face_ranges", geometry.face_ranges.reshape(-1).view(single_dtype(Indices)))
+    return casting
 
 
 class Caster:
@@ -41,11 +50,7 @@ class Caster:
         try:
             return self._idle.pop()
         except IndexError:
-            casting, ray = Memory(Casting, single=True), Memory(Ray, self._form)
-        geometry = self._colliders.geometry
-        if geometry.hulls:
-            casting.attach("faces", geometry.hulls["faces"])
-        casting.attach("face_ranges", geometry.face_ranges.reshape(-1).view(single_dtype(Indices)))
+            casting, ray = casting_of(self._colliders), Memory(Ray, self._form)
         casting["lanes"], ray["lane"] = self._form.lanes, np.arange(self._form.lanes)
         ray.new_spans("placements", len(self._colliders.held) - self._colliders.first_moving)
         return casting, ray

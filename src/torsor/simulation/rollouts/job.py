@@ -6,7 +6,7 @@ import queue
 import re
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,8 @@ from torsor.compiler.threads import get_threads, map_tasks
 from torsor.compiler.unit import is_checked
 from torsor.core.arrays import Array, Shape
 from torsor.core.errors import TorsorError
+from torsor.simulation.rollouts.readings import Reading
+from torsor.simulation.sensors.plan import SensorPlan
 from torsor.simulation.worlds.batch import WorldBatch
 from torsor.simulation.worlds.stage import Stage
 from torsor.simulation.worlds.start import Flags, Start, Track
@@ -52,6 +54,8 @@ class Job(NamedTuple):
     cost: Compiled | None
     cost_inputs: dict[str, Array]
     real_bytes: int = 8
+    sensors: SensorPlan | None = None
+    cost_readings: Mapping[str, Reading] = {}  # its further arguments that the worlds themselves give
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle would write out every copy of what is broadcast."""
@@ -66,7 +70,8 @@ class Job(NamedTuple):
     def track(self, rows: int) -> Track:
         shape, real = (len(self.controls), rows), f"f{self.real_bytes}"
         q, v = (np.empty((*shape, each.shape[1]), real) for each in (self.start.q, self.start.v))
-        return Track(q, v, np.empty((*shape, 3 * len(self.reporters)), real))
+        readings = np.empty((*shape, self.sensors.width if self.sensors else 0), real)
+        return Track(q, v, np.empty((*shape, 3 * len(self.reporters)), real), readings)
 
     def outcome(self) -> Outcome:
         """To be filled."""
@@ -99,6 +104,8 @@ def run_job(job: Job) -> tuple[str, Outcome]:
             worlds = idle[count].get_nowait()
         except queue.Empty:
             worlds = WorldBatch(stage, count, form, job.reporters)
+            if job.sensors is not None:
+                worlds.use_sensors(job.sensors)
         try:
             worlds.reset(np.arange(count), part.start)
             for _ in _bursts(part, worlds, outcome.of(group)):
@@ -122,7 +129,10 @@ def _idle_batches(job: Job, counts: set[int]) -> dict[int, queue.SimpleQueue[Wor
     So the stage keeps the last job's for one that sets the same properties. A heap's are too large to keep.
     """
     varied = {(field, name) for field, by_name in job.start.properties.items() for name in by_name}
-    kind, (last_kind, idle) = (counts, job.reporters, varied, job.real_bytes, is_checked()), job.stage.idle_batches
+    kind, (last_kind, idle) = (
+        (counts, job.reporters, job.sensors, varied, job.real_bytes, is_checked()),
+        job.stage.idle_batches,
+    )
     if kind != last_kind:
         idle = {count: queue.SimpleQueue() for count in counts}
         if not job.stage.is_heap:
@@ -166,6 +176,7 @@ def _add_costs(job: Job, now: slice, track: Track, wanted: Flags, outcome: Outco
         """Step by step in order, so that the sum is rounded alike in any batch."""
         assert job.cost is not None
         inputs = {name: array[worlds, now] for name, array in job.cost_inputs.items()}
+        inputs |= {name: reading.of(track, worlds) for name, reading in job.cost_readings.items()}
         costs = job.cost(track.q[worlds], track.v[worlds], job.controls[worlds, now], **inputs)
         with np.errstate(over="ignore"):
             costs[..., 0] += outcome.cost[worlds]

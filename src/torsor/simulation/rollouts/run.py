@@ -18,8 +18,10 @@ from torsor.dynamics.functions import forward_dynamics
 from torsor.model import Model
 from torsor.simulation.rollouts.job import Job, Outcome, run_job, unbroadcast
 from torsor.simulation.rollouts.precision import DistanceWatch, real_bytes_of
+from torsor.simulation.rollouts.readings import readings_for
 from torsor.simulation.rollouts.variations import Variations
 from torsor.simulation.scene import Scene
+from torsor.simulation.sensors.plan import sensor_names
 from torsor.simulation.setup import RobotSetup
 from torsor.simulation.simulation import as_scene
 from torsor.simulation.states import shares
@@ -41,6 +43,7 @@ class Rollout:
     q: Array  # (..., rows, nq)
     v: Array  # (..., rows, nv)
     contact_forces: dict[str, Array]  # by name, (..., rows, 3): over the step that ended there, in world axes
+    sensors: dict[str, Array]  # by name, (..., rows, entries)
     cost: Array | None  # the sum over all steps; infinite for a world that diverged
     diverged: Flags  # what diverged stays as it was before that step
     residual: Array  # the contact solver's largest, in m/s
@@ -68,8 +71,9 @@ def rollout(
     com: Mapping[str, ArrayLike] | None = None,
     keep: int | Literal["last"] = 1,
     contact_forces: bool | str | Iterable[str] = False,
+    sensors: bool | str | Iterable[str] = False,
     cost: Compiled | None = None,
-    cost_inputs: Mapping[str, ArrayLike] | None = None,
+    cost_inputs: Mapping[str, ArrayLike | str] | None = None,
     executor: Executor | None = None,
     worlds_per_task: int | None = None,
     dtype: DTypeLike = "float64",
@@ -87,8 +91,10 @@ def rollout(
         com: by `ROBOT/LINK`, its centre of mass in its own frame.
         keep: keep every n-th state, or only the "last".
         contact_forces: the bodies and `ROBOT/LINK`s to report; True for all that can touch anything.
+        sensors: those to read at each state that is kept; True for all.
         cost: from `compile`: one number from q and v after a step and that step's controls.
-        cost_inputs: its further arguments by name, which broadcast against (..., steps).
+        cost_inputs: its further arguments by name, which broadcast against (..., steps). In place of an array, a
+            recording's key such as "sensor/NAME" or "ROBOT/LINK/contact_force" gives it that of each step.
         executor: shares the worlds out among its workers, `worlds_per_task` at a time.
         dtype: of the step's arithmetic, and of q, v and the forces: "float64" or "float32".
     """
@@ -98,12 +104,18 @@ def rollout(
     given = {"q": q, "v": v, "kp": kp, "kd": kd, "armature": armature, "damping": damping, "friction": friction}
     given_masses = {"mass_scale": mass_scale, "payload": payload, "com": com}
     steps, variations = planned.shape[-2], Variations(stage, given | given_masses)
-    inputs = _checked_cost(stage, cost, {} if cost_inputs is None else cost_inputs, steps)
+    inputs, keys = _checked_cost(stage, cost, {} if cost_inputs is None else cost_inputs, steps)
     batches = {f"cost_inputs[{name!r}]": array.shape[: -1 - len(item)] for name, (array, item) in inputs.items()}
     shape = variations.shape(controls=planned.shape[:-2], **batches)
     every = max(steps, 1) if isinstance(keep, str) and keep == "last" else checked_count('keep, if not "last",', keep)
-    reporters, count = stage.reporters(contact_forces), math.prod(shape)
-    size = real_bytes * count * (steps // every + 1) * (len(stage.q) + len(stage.v) + 3 * len(reporters))
+    asked_forces, asked_sensors, count = stage.reporters(contact_forces), sensor_names(stage, sensors), math.prod(shape)
+    reporters, plan, readings = readings_for(stage, asked_forces, asked_sensors, keys)
+    size = (
+        real_bytes
+        * count
+        * (steps // every + 1)
+        * (len(stage.q) + len(stage.v) + 3 * len(reporters) + (plan.width if plan else 0))
+    )
     require_memory("the rollout", size, 'raise keep or set it to "last", or run fewer worlds at a time')
 
     def flat(array: Array, item: Shape) -> Array:
@@ -113,15 +125,18 @@ def rollout(
     planned, start = flat(planned, planned.shape[-1:]), variations.start(shape)
     if controls is None and kp is not None:
         planned = np.broadcast_to(_own_controls(stage, start)[:, None], planned.shape)
-    job = Job(stage, start, planned, every, reporters, cost, inputs_by_step, real_bytes)
+    job = Job(stage, start, planned, every, reporters, cost, inputs_by_step, real_bytes, plan, readings)
     path, outcome = _run(job, executor, worlds_per_task)
     _refuse_faults(job, outcome, shape, variations.changes_inertia)
     if (watch := DistanceWatch(stage, real_bytes)).is_wanted:
         watch.look_at(np.concatenate([start.q[:, None], outcome.track.q[:, -1:]], axis=1)[~outcome.diverged])
-    q_rows, v_rows, forces, total, diverged, residual, _ = (a.reshape(shape + a.shape[1:]) for a in outcome.arrays())
+    q_rows, v_rows, forces, read, total, diverged, residual, _ = (
+        a.reshape(shape + a.shape[1:]) for a in outcome.arrays()
+    )
     time = np.arange(every, steps + 1, every) * scene.dt
-    by_name = {name: forces[..., 3 * k : 3 * k + 3].copy() for k, name in enumerate(reporters)}
-    return Rollout(time, q_rows, v_rows, by_name, None if cost is None else total, diverged, residual, path)
+    by_name = {name: forces[..., 3 * k : 3 * k + 3].copy() for k, name in enumerate(asked_forces)}
+    by_sensor = {name: read[..., plan.places[name]].copy() for name in asked_sensors} if plan else {}
+    return Rollout(time, q_rows, v_rows, by_name, by_sensor, None if cost is None else total, diverged, residual, path)
 
 
 def _checked_controls(scene: Scene, stage: Stage, controls: ArrayLike | None, steps: int | None) -> Array:
@@ -150,12 +165,14 @@ def _own_controls(stage: Stage, start: Start) -> Array:
     return controls
 
 
-def _checked_cost(stage: Stage, cost: Any, given: Mapping[str, Any], steps: int) -> dict[str, tuple[Array, Shape]]:
-    """Each further input with at least the steps' axis, and the shape of its item."""
+def _checked_cost(
+    stage: Stage, cost: Any, given: Mapping[str, Any], steps: int
+) -> tuple[dict[str, tuple[Array, Shape]], dict[str, tuple[str, Shape]]]:
+    """Its further inputs with their items' shapes: the arrays, with at least the steps' axis, and the keys."""
     if cost is None:
         if not isinstance(given, Mapping) or given:
             raise TorsorError("cost_inputs are given, but no cost")
-        return {}
+        return {}, {}
     sizes = [len(each) for each in (stage.q, stage.v, stage.controls)]
     shapes = list(cost._inputs.values())[:3] if isinstance(cost, Compiled) else None
     if shapes != [(size,) for size in sizes] or cost._as_tuple or cost._shapes != [()]:
@@ -166,8 +183,8 @@ def _checked_cost(stage: Stage, cost: Any, given: Mapping[str, Any], steps: int)
         raise TorsorError(
             f"cost_inputs must be a dictionary of the cost's further arguments: {listing(items) or 'none'}"
         )
-    inputs = {}
-    for name, item in items.items():
+    inputs, keys = {}, {name: (given[name], item) for name, item in items.items() if isinstance(given[name], str)}
+    for name, item in (each for each in items.items() if each[0] not in keys):
         array = as_finite(label := f"cost_inputs[{name!r}]", given[name], item)
         array = array[None] if array.ndim == len(item) else array
         if array.shape[-1 - len(item)] not in (1, steps):
@@ -175,7 +192,7 @@ def _checked_cost(stage: Stage, cost: Any, given: Mapping[str, Any], steps: int)
                 f"{label} has the shape {array.shape}, which does not broadcast to (worlds, {steps}) + {item}"
             )
         inputs[name] = array, item
-    return inputs
+    return inputs, keys
 
 
 def _run(job: Job, executor: Executor | None, worlds_per_task: int | None) -> tuple[str, Outcome]:

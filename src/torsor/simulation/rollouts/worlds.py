@@ -117,6 +117,12 @@ class Worlds:
         return dict(zip(self._reporters, self._mean_forces.transpose(1, 0, 2).copy(), strict=True))
 
     @property
+    def sensors(self) -> dict[str, Array]:
+        """Each sensor's reading by name, (worlds, entries). All are computed whenever this is read."""
+        with self._lock:
+            return self._batch.sensors(threaded=len(self) >= _LEAST_FOR_THREADS)
+
+    @property
     def residual(self) -> Array:
         """The most by which a step of the last call missed the contact law, in m/s."""
         return self._batch.residual()

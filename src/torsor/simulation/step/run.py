@@ -1,7 +1,18 @@
 """Runs of steps, which never return to Python: controls are read from arrays, and states are written to others."""
 
 from torsor.collision.broad import prepare_space
-from torsor.compiler.notation import NONE, Buffer, Record, Shared, Span, inline, lane_by_lane, prefetch, procedure
+from torsor.compiler.notation import (
+    NONE,
+    Buffer,
+    Record,
+    Shared,
+    Span,
+    call_entry,
+    inline,
+    lane_by_lane,
+    prefetch,
+    procedure,
+)
 from torsor.compiler.scalar import fma
 from torsor.compiler.unit import Unit
 from torsor.simulation.step.free_bodies import observed
@@ -26,7 +37,8 @@ class Recorder(Record):
     """What `simulate` records of its one world, until Python takes it.
 
     A row holds the free bodies' energy, the residual, how many contacts it adds to `touches`, the contact forces, each
-    robot's q, v and τ, and each free body's position, orientation, velocity and angular velocity.
+    robot's q, v and τ, and each free body's position, orientation, velocity and angular velocity. The sensors'
+    readings come last.
     """
 
     every: int  # steps; 0 for never
@@ -47,6 +59,9 @@ class Plan(Record):
     force_sums: Stream
     force_count: int
     force_slots: Span[int]  # for each collider, which of the contact forces it adds to, or NONE
+    readings: Stream
+    sense: int  # the address of the sensors' entry, or 0
+    rig: int  # and that of its first argument
     tape: Recorder
 
 
@@ -142,11 +157,24 @@ def _write_row(plan: Plan, world: World, row: int) -> None:
         _put_forces(plan, world, plan.forces.data, _start_of_row(plan.forces, world, row))
 
 
+@inline
+def _sense(plan: Plan, world: World) -> None:
+    if plan.sense:
+        call_entry(plan.sense, plan.rig, world)
+
+
+@lane_by_lane
+def _write_readings(plan: Plan, world: World, row: int) -> None:
+    at = _start_of_row(plan.readings, world, row)
+    for reading in world.readings:
+        at = _put(plan.readings.data, at, (reading,))
+
+
 @lane_by_lane
 def _record(plan: Plan, world: World) -> None:
     rows, touches, first, energy, count = plan.tape.rows, plan.tape.touches, len(plan.tape.rows), 0.0, 0.0
     at = first + 3 + 3 * plan.force_count
-    rows.resize(at + len(world.q) + 2 * len(world.dofs) + 13 * len(world.bodies))
+    rows.resize(at + len(world.q) + 2 * len(world.dofs) + 13 * len(world.bodies) + len(world.readings))
     _put_forces(plan, world, rows, first + 3)
     for contact in world.contacts:
         force = (contact.impulse + contact.impact_impulse) / world.settings.dt
@@ -164,6 +192,8 @@ def _record(plan: Plan, world: World) -> None:
             _put(rows, at, (*position, *body.orientation, *motion.linear, *motion.angular)),
             energy + own_energy,
         )
+    for reading in world.readings:
+        at = _put(rows, at, (reading,))
     _put(rows, first, (energy, world.residual, count))
 
 
@@ -180,10 +210,14 @@ def run(batch: Run) -> None:
                         _read_controls(plan, world, count)
                     step(world)
                     if plan.tape.every and world.culprit == NONE and world.steps % plan.tape.every == 0:
+                        _sense(plan, world)
                         _record(plan, world)
                 wait -= 1
                 if wait == 0:
                     _write_row(plan, world, row)
+                    if len(plan.readings.data):
+                        _sense(plan, world)
+                        _write_readings(plan, world, row)
                     wait, row = plan.every, row + 1
 
 
@@ -212,8 +246,18 @@ def observe(batch: Run) -> None:
 
 
 @procedure
+def read_sensors(batch: Run) -> None:
+    """Write each world's first row of readings."""
+    for world in batch.worlds:
+        if world.index != NONE:
+            _sense(batch.plan, world)
+            _write_readings(batch.plan, world, 0)
+
+
+@procedure
 def record(batch: Run) -> None:
     """Add a row to the tape now."""
+    _sense(batch.plan, batch.worlds[0])
     _record(batch.plan, batch.worlds[0])
 
 
@@ -221,6 +265,7 @@ STEP = Unit(
     run,
     hold,
     observe,
+    read_sensors,
     record,
     prepare_space,
     notice="torsor: compiling the simulator. This takes some seconds, and the result is kept.",

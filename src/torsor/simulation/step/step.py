@@ -6,6 +6,7 @@ from torsor.simulation.step.contacts import find_contacts, keep_contacts
 from torsor.simulation.step.islands import find_islands, solve_islands
 from torsor.simulation.step.overshoot import overruns, overshoots
 from torsor.simulation.step.sleep import fall_asleep
+from torsor.simulation.step.state_rows import remember_state
 from torsor.simulation.step.substeps import TICKS
 from torsor.simulation.step.world import World
 
@@ -19,6 +20,7 @@ def step(world: World) -> None:
 
     If the step diverges, the world stays as it was, and `culprit` says which actor is at fault.
     """
+    remember_state(world)
     whole = substeps.ticks_in_step(world)
     done, length, last_length, excess, residual, falls_short = 0, TICKS, whole, 0.0, 0.0, False
     while done < whole and world.culprit == NONE:

@@ -257,6 +257,8 @@ class World(Record):
     joint_impulses: Span[float]  # state: three for each dof
     parameters: Span[float]  # the other inputs of the robots' kernels
     frictions: Span[float]  # in place of the scene's own, unless NaN
+    previous: Span[float]  # state, for sensors: dt and the last step's start, as `write_state` has it; zeros if unknown
+    sensed_inertias: Span[float]  # of the parts of bodies that sensors weigh
     contacts: Separate[Buffer[ContactPoint]]  # state: of the last step, sorted by colliders
     last_pairs: Separate[Buffer[Pair]]  # state
 
@@ -289,6 +291,7 @@ class World(Record):
     solved: Unmasked[Span[SolvedMotion]]
     by_coordinate: Unmasked[Span[Vec3]]  # three for each triple: work space for a Jacobian's columns
     unwhitened: Unmasked[Span[float]]  # likewise, for a change of v
+    readings: Unmasked[Span[float]]  # of the sensors
     neighbours: Neighbours
     found: Separate[Buffer[ContactPoint]]
     gathered: GatheredContact

@@ -15,7 +15,9 @@ from torsor.compiler.threads import get_threads, map_tasks
 from torsor.compiler.unit import Entry
 from torsor.core.arrays import Array
 from torsor.core.errors import TorsorError
-from torsor.simulation.step.run import STEP, Run, hold, run
+from torsor.simulation.sensors.plan import SensorPlan, previous_size
+from torsor.simulation.sensors.rigs import Rigs
+from torsor.simulation.step.run import STEP, Run, hold, read_sensors, run
 from torsor.simulation.step.world import World
 from torsor.simulation.worlds.body_table import CONSTANT_FIELDS, MASS_FIELDS, MOTION_FIELDS, place_floating
 from torsor.simulation.worlds.properties import WorldProperties
@@ -39,6 +41,7 @@ class WorldBatch:
     ) -> None:
         self.stage, self.count, self._lanes = stage, count, (lanes := form.lanes)
         self.loaded: list[list[str]] = [[] for _ in stage.robots]
+        self._rigs: Rigs | None = None
         self._build = STEP.build(form)
         self.memory = worlds = Memory(World, form, math.ceil(count / lanes))
         indices = np.arange(worlds["index"].size).reshape(-1, lanes)
@@ -47,6 +50,7 @@ class WorldBatch:
         sizes, dofs = stage.sizes, stage.sizes["dof"]
         own = {"bodies": len(stage.bodies), "actors": len(stage.bodies) + len(stage.robots), "q": sizes["q"]}
         own |= {"dofs": dofs, "joint_impulses": 3 * dofs, "parameters": sizes["parameter"], "frictions": 1}
+        own |= {"previous": previous_size(stage)}
         self.spans = {name: worlds.new_spans(name, length) for name, length in own.items()}
         self._fill_constants()
         self._find_views()
@@ -85,6 +89,8 @@ class WorldBatch:
             if not any(loaded):
                 raise TorsorError("a robot is too large to compile, and can be stepped only in float64")
             raise TorsorError("with forces on these links, a robot is too large to compile for several worlds")
+        if self._rigs is not None:
+            self._rigs.use_kernels(loaded)
         self.memory.attach("robots", table)
         self.loaded = loaded
 
@@ -120,6 +126,7 @@ class WorldBatch:
         self._carried_over = [spans["actors"][name] for name in ("polish", "pause", "asleep", "still")]
         self._carried_over += [spans["dofs"]["change"], spans["joint_impulses"]]
         self._carried_over += [worlds[name] for name in ("contacts.size", "last_pairs.size", "residual")]
+        self._carried_over += [spans["previous"]] if spans["previous"].size else []
         self._history = [spans["dofs"]["tau"], *(worlds[name] for name in ("steps", "worst_residual", "unconverged"))]
         self._culprits = worlds["culprit"]
 
@@ -128,6 +135,24 @@ class WorldBatch:
         for plan in self.plans:
             plan["plan.force_count"] = len(reporters)
             plan.attach("plan.force_slots", slots)
+
+    def use_sensors(self, plan: SensorPlan) -> None:
+        """Make ready to read them. A batch reads the same ones all its life."""
+        if self._rigs is None:
+            rigs = Rigs(plan, self.memory, self._parts, self.plans, self.properties)
+            rigs.use_kernels(self.loaded)
+            self._rigs, self._readings = rigs, np.zeros((0, 1, plan.width), self.memory.form.real)
+
+    def sensors(self, *, threaded: bool = False) -> dict[str, Array]:
+        """All that the scene has, now. The first call compiles them."""
+        if (plan := SensorPlan.of(self.stage)) is None:
+            return {}
+        self.use_sensors(plan)
+        if not len(self._readings):
+            self._readings = np.zeros((self.count, 1, plan.width), self.memory.form.real)
+            self.attach_stream("readings", self._readings)
+        map_tasks(lambda run: self._build.run(read_sensors, run), self.plans, get_threads() if threaded else 1)
+        return plan.by_name(self._readings[:, 0])
 
     def reset(self, worlds: Indices, start: Start) -> None:
         """Start these worlds afresh. `start` has a row for each, and the properties that it does not name stay."""

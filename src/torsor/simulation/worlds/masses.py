@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -64,6 +64,17 @@ class RobotMasses:
             place, matrix = weld
             entries[:, place] += (added[:, :, None] * matrix).sum(axis=1)  # BLAS would round by the number of worlds
         return entries
+
+    def of_links(self, worlds: Indices, links: Iterable[str]) -> Array:
+        """The inertial parameters of some links that are welded together, in their body's frame."""
+        total = np.zeros((len(worlds), _SIZE))
+        for link in links:
+            own = np.array(self._robot.setup.model.link(link)._inertia.parameters(), float)
+            own = own + self._shifts[link][worlds] if link in self._shifts else own
+            own = own * self._factors[link][worlds, None] if link in self._factors else own
+            own = own * self._scale[worlds, None] + (self._payloads[link][worlds] if link in self._payloads else 0)
+            total += np.transpose(Inertia.from_parameters(own.T).back(self._robot.tree.frames[link].X).parameters())
+        return total
 
     def _weld(self, link: str) -> tuple[slice, Array] | None:
         """Where a link's body is in `link_inertias`, and the matrix that takes it there. None if it is fixed."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from torsor.simulation.worlds.body_table import MASS_FIELDS, scale_masses
 from torsor.simulation.worlds.masses import RobotMasses
 from torsor.simulation.worlds.stage import Stage
 from torsor.simulation.worlds.start import DRIVE_FIELDS, EVERYTHING, Indices, Properties
+from torsor.spatial.inertias import Inertia
+from torsor.spatial.vectors import ZERO, Mat3
 
 
 class WorldProperties:
@@ -19,7 +21,8 @@ class WorldProperties:
 
     def __init__(self, stage: Stage, memory: Memory, spans: dict[str, Records]) -> None:
         self._stage, self._memory, self._spans, self._lanes = stage, memory, spans, memory.form.lanes
-        self._robots = [RobotMasses(robot, len(memory.records) * self._lanes) for robot in stage.robots]
+        self.after_change: Callable[[WorldProperties, Indices], None] | None = None
+        self.masses = [RobotMasses(robot, len(memory.records) * self._lanes) for robot in stage.robots]
         self._friction_slots = {EVERYTHING: 0}
         spans["frictions"][...] = np.nan
         memory.attach("friction_slots", np.zeros(len(stage.colliders.held), np.int64))
@@ -35,13 +38,21 @@ class WorldProperties:
             self._scale_bodies(block, lane, properties.get("mass_scale", {}))
             for name in ("asleep", "still"):
                 spans["actors"][name][block, :, lane] = 0
-        for actor, (robot, masses) in enumerate(zip(stage.robots, self._robots, strict=True), len(stage.bodies)):
+        for actor, (robot, masses) in enumerate(zip(stage.robots, self.masses, strict=True), len(stage.bodies)):
             if masses.change(worlds, properties):
                 spans["parameters"][block, robot.parameters.links, lane] = inertias = masses.inertias(worlds)
                 spans["actors"]["mass"][block, actor, lane] = _total_mass(inertias)
         for field in DRIVE_FIELDS:
             for name, values in properties.get(field, {}).items():
                 self._set_drives(block[:, None], lane[:, None], field, stage.drives.controls_of[name], values)
+        if self.after_change is not None:
+            self.after_change(self, worlds)
+
+    def of_free_body(self, worlds: Indices, index: int) -> Array:
+        """Its inertial parameters about its centre of mass, in each of these worlds."""
+        (block, lane), body = np.divmod(worlds, self._lanes), self._spans["bodies"][:, index]
+        tensor = Mat3(body["inertia"][block, ..., lane].transpose(1, 2, 0) * (not self._stage.bodies[index].kinematic))
+        return np.transpose(np.broadcast_arrays(*Inertia(body["mass"][block, lane], ZERO, tensor).parameters()))
 
     def _set_drives(self, block: Indices, lane: Indices, field: str, controls: Indices, values: Array) -> None:
         drives = self._stage.drives

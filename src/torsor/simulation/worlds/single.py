@@ -67,6 +67,9 @@ class SingleWorld:
         self._batch.call(observe)
         return self._q.copy(), self._v.copy()
 
+    def sensors(self) -> dict[str, Array]:
+        return {name: rows[0] for name, rows in self._batch.sensors().items()}
+
     def move(self, q: Array, v: Array, old_q: Array, old_v: Array) -> None:
         self._batch.move(_ONLY, q[None], v[None], old_q[None], old_v[None])
 
@@ -107,6 +110,7 @@ class SingleWorld:
     def start_recording(self, reporters: Sequence[str], every: int) -> None:
         """The first row is the present state."""
         self._batch.report(reporters)
+        self._batch.sensors()
         self._plan["plan.tape.every"] = every
         self._batch.call(record)
 

@@ -59,6 +59,7 @@ class Stage:
             "mountings": _joined(Mounting, [robot.mountings() for robot in self.robots], len(self.bodies)),
         }
         self._kernels: dict[tuple[Any, ...], RobotKernels] = {}
+        self.sensor_plans: dict[tuple[str, ...], Any] = {}  # by the sensors' names
         self.idle_batches: tuple[Any, dict[int, Any]] = (None, {})  # of the last rollout, with its kind
         partners = listed_partners(self.colliders)
         self.is_heap = partners is None

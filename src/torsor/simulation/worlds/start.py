@@ -38,6 +38,7 @@ class Track(NamedTuple):
     q: Array
     v: Array
     forces: Array
+    readings: Array  # of the sensors
 
     def part(self, *index: slice) -> Track:
         return Track._make(array[index] for array in self)

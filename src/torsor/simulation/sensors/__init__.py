@@ -1,0 +1,1 @@
+"""What sensors read: `formulas` over any scalar, `kernels` of them, the procedure `sense`, and its tables."""

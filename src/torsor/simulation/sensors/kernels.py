@@ -1,0 +1,186 @@
+"""The sensors of one body or robot as a kernel. It depends on their kinds and links, and not on their numbers."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from torsor.compiler.kernel import Kernel
+from torsor.compiler.program import Function
+from torsor.compiler.scalar import Scalar, where
+from torsor.dynamics.joint_space import integrate
+from torsor.dynamics.kinematics import Vector
+from torsor.model.sensors import SENSOR_KINDS
+from torsor.model.tree import Tree
+from torsor.simulation.sensors.facts import DT, ELAPSED, GRAVITY
+from torsor.simulation.sensors.formulas import UNPLACED, Accelerating, Moving, Part, Placement, limit_readings
+from torsor.simulation.step.robot_kernels import Skeleton
+from torsor.simulation.step.robot_tree import drive_inertias, link_inertias, with_inertias
+from torsor.spatial.inertias import PARAMETER_NAMES, Inertia
+from torsor.spatial.plucker import Force
+from torsor.spatial.vectors import Vec3
+
+# What a kernel finds for `sense` to finish, beside the kinds of `SENSOR_KINDS`
+POSE, POSE_BEFORE, WRENCH = "pose", "pose before the step", "wrench"
+
+PLACEMENT_ENTRIES = 7
+PROBE_ENTRIES = 2 * PLACEMENT_ENTRIES + 3  # its site, its reference's, and a field or limits
+INERTIA_ENTRIES = len(PARAMETER_NAMES)
+
+
+class Probe(NamedTuple):
+    """A sensor without its numbers."""
+
+    kind: str
+    target: int  # the index of its body, tendon or actuator
+    reference: int | None = None  # a body of the bank's other tree
+    facts: tuple[int, ...] = ()  # those of `write_facts` that it reads
+    bodies: tuple[int, ...] = ()  # those that are wholly in its link's subtree
+    has_part: bool = False  # whether some of its own body is too
+    loads: tuple[tuple[str, int], ...] = ()  # the subtree's loaded links, with their places among the parameters
+
+
+class Bank(NamedTuple):
+    """Probes on one tree, whose references are all on one other."""
+
+    tree: Skeleton
+    is_mounted: bool
+    other: Skeleton
+    inertias: tuple[int, int] | None  # where a robot's parameters have those of its links and of its drives
+    probes: tuple[Probe, ...]
+
+
+class _Readings:
+    """The arguments are a kernel's inputs."""
+
+    def __init__(self, bank: Bank, *ports: Vector) -> None:
+        self._facts, self._state, self._previous, other_state, self._parameters, parts, numbers = ports
+        self._tree, other = bank.tree.tree, bank.other.tree
+        if bank.inertias is not None:
+            self._tree = with_inertias(self._tree, *(self._parameters[first:] for first in bank.inertias))
+        self._mount = Placement.of(numbers) if bank.is_mounted else UNPLACED
+        self._now = self._moving(self._state)
+        other_mount = Placement.of(numbers[PLACEMENT_ENTRIES:])
+        self._other = Moving(other, other_mount, other_state[: other.nq], other_state[other.nq :])
+        self._own_parts = iter(parts)
+
+    def _moving(self, state: Vector) -> Moving:
+        return Moving(self._tree, self._mount, state[: self._tree.nq], state[self._tree.nq :])
+
+    @cached_property
+    def _before(self) -> Moving:
+        """Until a step has been taken, that is the present."""
+        has_stepped = self._facts[ELAPSED] > 0
+        return self._moving([where(has_stepped, *each) for each in zip(self._previous, self._state, strict=True)])
+
+    @cached_property
+    def _during(self) -> Accelerating:
+        before, facts = self._before, self._facts
+        q = integrate(self._tree, before.q, [v * (facts[ELAPSED] / 2) for v in before.v])
+        ends = list(zip(before.v, self._now.v, strict=True))
+        middle = self._moving([*q, *((start + end) / 2 for start, end in ends)])
+        a = [(end - start) / facts[DT] for start, end in ends]
+        return Accelerating(middle, a, Vec3(*facts[GRAVITY : GRAVITY + 3]))
+
+    def _parts(self, probe: Probe) -> list[Part]:
+        parts = [Part(body, self._tree.bodies[body].inertia) for body in probe.bodies]
+        if probe.has_part:
+            parts.append(Part(probe.target, Inertia.from_parameters([next(self._own_parts) for _ in PARAMETER_NAMES])))
+        return parts
+
+    def of(self, probe: Probe, numbers: Vector) -> Iterable[Any]:
+        kind, site, extra = probe.kind, Placement.of(numbers), numbers[2 * PLACEMENT_ENTRIES :]
+        if kind in (POSE, POSE_BEFORE):
+            X = site.X @ (self._now if kind == POSE else self._before).X[probe.target]
+            return X.r, X.E.T
+        if kind == WRENCH:
+            return self._wrench(probe, site)
+        if kind.startswith("subtree"):
+            found = self._now.centroidal(probe.target, self._parts(probe))
+            return found[("subtreecom", "subtreelinvel", "subtreeangmom").index(kind)]
+        if kind in ("accelerometer", "framelinacc", "frameangacc"):
+            own = self._during.acceleration(probe.target, site.position)
+            turned = own.rotated(site.X.E if kind == "accelerometer" else self._during.middle.X[probe.target].E.T)
+            return turned.angular if kind == "frameangacc" else turned.linear
+        if kind in ("gyro", "velocimeter"):
+            velocity = self._now.local_velocity(probe.target, site)
+            return velocity.angular if kind == "gyro" else velocity.linear
+        if kind == "magnetometer":
+            return site.X.E @ (self._now.X[probe.target].E @ Vec3(*extra))
+        if SENSOR_KINDS[kind].target == "joint":
+            return self._of_joint(probe, extra)
+        return self._of_frame(probe, site, Placement.of(numbers[PLACEMENT_ENTRIES:]))
+
+    def _wrench(self, probe: Probe, site: Placement) -> Iterable[Any]:
+        """The fields of a `Wrench`."""
+        X = site.X @ self._during.middle.X[probe.target]
+        loads = [(link, Force.of(self._parameters[at : at + 6])) for link, at in probe.loads]
+        needed = self._during.needed_force(X.r, self._parts(probe), loads)
+        return needed, self._before.X[probe.target].point_back(site.position), X.E
+
+    def _of_frame(self, probe: Probe, site: Placement, reference: Placement) -> Iterable[Scalar]:
+        state = self._now.frame(probe.target, site)
+        if probe.reference is not None:
+            state = state.seen_from(self._other.frame(probe.reference, reference))
+        readings: dict[str, Iterable[Scalar]] = dict(zip(("xaxis", "yaxis", "zaxis"), state.X.E.rows, strict=True))
+        readings |= {"pos": state.X.r, "quat": state.orientation}
+        readings |= {"linvel": state.velocity.linear, "angvel": state.velocity.angular}
+        return readings[probe.kind.removeprefix("frame")]
+
+    def _of_joint(self, probe: Probe, limits: Vector) -> Iterable[Scalar]:
+        body = self._tree.bodies[probe.target]
+        q = [each * body.ratio + body.offset for each in self._now.q[body.q_slice]]
+        v = [each * body.ratio for each in self._now.v[body.v_slice]]
+        if "limit" in probe.kind:
+            return self._of_limit(probe, q[0], v[0], limits)
+        return q if probe.kind in ("jointpos", "ballquat") else v
+
+    def _of_limit(self, probe: Probe, position: Scalar, rate: Scalar, limits: Vector) -> list[Scalar]:
+        lower, upper = (self._facts[at] / self._facts[DT] for at in probe.facts)
+        found = limit_readings((position - limits[0], limits[1] - position), rate, (lower, upper))
+        return [found[("pos", "vel", "frc").index(probe.kind[-3:])]]
+
+
+def port_of(probe: Probe) -> tuple[str, int]:
+    """The output that a probe writes to, and how many reals."""
+    if probe.kind in (POSE, POSE_BEFORE):
+        return "poses", 12
+    return ("wrenches", 18) if probe.kind == WRENCH else ("values", len(SENSOR_KINDS[probe.kind].columns))
+
+
+def _read(bank: Bank, *ports: Vector) -> list[list[Any]]:
+    readings, numbers = _Readings(bank, *ports), ports[-1][2 * PLACEMENT_ENTRIES :]
+    outputs: dict[str, list[Any]] = {"values": [], "poses": [], "wrenches": []}
+    for k, probe in enumerate(bank.probes):
+        outputs[port_of(probe)[0]].append(readings.of(probe, numbers[k * PROBE_ENTRIES : (k + 1) * PROBE_ENTRIES]))
+    return list(outputs.values())
+
+
+def _parameters_read(bank: Bank, tree: Tree) -> int:
+    if bank.inertias is None:
+        return 0
+    ends = [at + 6 for probe in bank.probes for _, at in probe.loads]
+    return max(bank.inertias[0] + len(link_inertias(tree)), bank.inertias[1] + len(drive_inertias(tree)), *ends)
+
+
+@functools.lru_cache(maxsize=256)
+def bank_kernel(bank: Bank) -> Kernel:
+    tree, other, probes = bank.tree.tree, bank.other.tree, bank.probes
+    inputs = {
+        "facts": max([GRAVITY + 3, *(at + 1 for probe in probes for at in probe.facts)]),
+        "state": tree.nq + tree.nv,
+        "previous": tree.nq + tree.nv,
+        "other": other.nq + other.nv,
+        "parameters": _parameters_read(bank, tree),
+        "parts": INERTIA_ENTRIES * sum(probe.has_part for probe in probes),
+        "numbers": 2 * PLACEMENT_ENTRIES + PROBE_ENTRIES * len(probes),
+    }
+    outputs = dict.fromkeys(("values", "poses", "wrenches"), 0)
+    for port, size in map(port_of, probes):
+        outputs[port] += size
+    shapes = ({name: (size,) for name, size in ports.items()} for ports in (inputs, outputs))
+    identity = ascii(bank._replace(tree=bank.tree.digest, other=bank.other.digest))  # type: ignore[arg-type]
+    return Kernel(Function(functools.partial(_read, bank), *shapes), hashlib.sha256(identity.encode()).hexdigest())  # type: ignore[arg-type]
