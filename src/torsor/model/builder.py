@@ -348,7 +348,7 @@ class ModelBuilder:
                 tendons=dict(self._tendons),
                 actuators=dict(self._actuators),
                 fluid=self._fluid,
-                closures=self._closures.checked(links, joints, ()),
+                closures=self._closures.checked(links, joints, self._tendons),
             )
         )
         model = Model(description)

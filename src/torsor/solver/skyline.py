@@ -1,5 +1,7 @@
 """Cholesky's method on a skyline of 3x3 blocks, and the order of the triples that keeps its rows short."""
 
+from collections.abc import Callable
+
 from torsor.compiler.notation import NONE, Shared, inline, procedure
 from torsor.compiler.scalar import Scalar, maximum, sqrt
 from torsor.compiler.width import by_width
@@ -9,7 +11,7 @@ from torsor.spatial.vectors import Mat3
 _LEAST_PIVOT = by_width(1e-14, 1e-7)  # of the diagonal entry: rounding cannot make a pivot negative
 
 
-def _inverse_root(A: Mat3) -> Mat3:
+def inverse_root(A: Mat3) -> Mat3:
     """L⁻¹, where L Lᵀ = A."""
     a = A.rows
     L: list[list[Scalar]] = [[0] * 3 for _ in range(3)]
@@ -30,7 +32,13 @@ def _breadth_first(island: Island, root: Shared[int]) -> None:
         island.movers[index].is_visited = index == root
     island.queue.clear()
     island.queue.append(root)
+    unreached = 0
     for place in range(len(island.movers)):
+        while place == len(island.queue):  # a mechanism's first mover has the rows of its others
+            if not island.movers[unreached].is_visited:
+                island.movers[unreached].is_visited = True
+                island.queue.append(unreached)
+            unreached += 1
         mover = island.movers[island.queue[place]]
         for index in island.adjacent[mover.first_row : mover.end_row]:
             for other in (island.rows[index].a, island.rows[index].b):
@@ -80,29 +88,40 @@ def arrange(island: Island) -> float:
     return work
 
 
-@procedure
-def factorise(matrix: Skyline) -> None:
-    """In place. The diagonal is left holding the inverses of L's diagonal blocks."""
+@inline
+def factorise_rows(matrix: Skyline, start: int, end: int, root: Callable[[Mat3], Mat3]) -> None:
+    """In place, of rows that have no entries before `start`. The diagonal is left holding what `root` gives."""
     blocks = matrix.blocks
-    for i, first in enumerate(matrix.first_column):
-        at_i = matrix.row_start[i]
+    for i in range(start, end):
+        first, at_i = matrix.first_column[i], matrix.row_start[i]
         for j in range(first, i + 1):
             at_j, rest = matrix.row_start[j], blocks[at_i + j]
             for k in range(max(first, matrix.first_column[j]), j):
                 rest -= blocks[at_i + k] @ blocks[at_j + k].T
-            blocks[at_i + j] = rest @ blocks[at_j + j].T if j < i else _inverse_root(rest)
+            blocks[at_i + j] = rest @ blocks[at_j + j].T if j < i else root(rest)
+
+
+@procedure
+def factorise(matrix: Skyline) -> None:
+    """The diagonal is left holding the inverses of L's diagonal blocks."""
+    factorise_rows(matrix, 0, len(matrix.row_start), inverse_root)
 
 
 @procedure
 def substitute(matrix: Skyline) -> None:
+    substitute_rows(matrix, 0, len(matrix.row_start))
+
+
+@inline
+def substitute_rows(matrix: Skyline, start: int, end: int) -> None:
     """Solve L Lᵀ x = b, in place in `solution`."""
     blocks, x = matrix.blocks, matrix.solution
-    for i, at_i in enumerate(matrix.row_start):
-        rest = x[i]
+    for i in range(start, end):
+        rest, at_i = x[i], matrix.row_start[i]
         for j in range(matrix.first_column[i], i):
             rest -= blocks[at_i + j] @ x[j]
         x[i] = blocks[at_i + i] @ rest
-    for i in reversed(range(len(x))):
+    for i in reversed(range(start, end)):
         at_i = matrix.row_start[i]
         x[i] = solved = blocks[at_i + i].T @ x[i]
         for j in range(matrix.first_column[i], i):

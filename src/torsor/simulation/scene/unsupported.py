@@ -1,7 +1,5 @@
 """What a model can describe and the step does not honour. A scene is refused rather than run without it."""
 
-import math
-
 from torsor.core.errors import TorsorError
 from torsor.model import Model
 
@@ -15,8 +13,6 @@ def refuse_unsupported(model: Model) -> None:
         "a fluid": description.fluid is not None,
         "actuators": bool(description.actuators),
         "tendon springs and dampers": any(tendon.stiffness or tendon.damping for tendon in tendons),
-        "tendon limits": any((each.lower, each.upper) != (-math.inf, math.inf) for each in tendons),
-        "tendon friction": any(tendon.friction for tendon in tendons),
     }
     if features := [feature for feature, is_used in found.items() if is_used]:
         raise TorsorError(f"its model has {' and '.join(features)}, which cannot be simulated")

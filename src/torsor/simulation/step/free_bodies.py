@@ -130,7 +130,7 @@ def _turn_count(body: FreeBody, momentum: Vec3, dt: Scalar) -> Scalar:
 
 
 @inline
-def _turned(body: FreeBody, momentum: Vec3, dt: float) -> Quaternion:
+def turned(body: FreeBody, momentum: Vec3, dt: float) -> Quaternion:
     """Free rotation. The midpoint rule keeps the energy, and Cayley's update turns the body as the rule turned L."""
     orientation = body.orientation
     turns = int(_turn_count(body, momentum, dt))
@@ -170,7 +170,7 @@ def _shifted(body: FreeBody) -> tuple[Quaternion, Vec3]:
 @inline
 def _advance_body(body: FreeBody, carrier: Carrier, end_share: float, dt: float) -> None:
     turning, body.momentum = _momenta(body, carrier.rotation, end_share)
-    body.orientation = _turned(body, turning, dt).normalized()
+    body.orientation = turned(body, turning, dt).normalized()
     if body.shift.angular.dot(body.shift.angular) > 0:
         body.orientation, body.momentum = _shifted(body)
     body.position += displacement(body, end_share, dt).linear

@@ -8,6 +8,7 @@ from torsor.compiler.notation import END, NONE, inline, lane_by_lane, lowest, pr
 from torsor.compiler.scalar import clip
 from torsor.simulation.step.energy import audit_rows
 from torsor.simulation.step.jacobians import coordinate_of, unwhiten
+from torsor.simulation.step.mechanisms.calls import ADD, CLOSE, ELIMINATE, call_mechanism, is_in_mechanism
 from torsor.simulation.step.overshoot import sinks_in
 from torsor.simulation.step.rows import add_contact_rows, add_joint_rows, keep_impulses
 from torsor.simulation.step.world import FreeBody, Robot, World
@@ -57,7 +58,9 @@ def find_islands(world: World) -> None:
     """An island sleeps only as a whole."""
     for index, actor in enumerate(world.actors):
         actor.root, actor.next, actor.first_contact = index, END, END
-    if len(world.neighbours.placements):
+    for index, leader in enumerate(world.leaders):
+        world.actors[index].root = index if leader == NONE else leader
+    if len(world.neighbours.placements) or len(world.leaders):
         _join_actors(world)
 
 
@@ -82,21 +85,29 @@ def _add_free_body(island: Island, mover: Mover, body: FreeBody, rotation: Mat3)
 
 
 @inline
-def _add_movers(world: World, root: int) -> None:
+def add_mover(world: World, index: int) -> None:
     island, bodies = world.island, len(world.bodies)
+    actor, mover = world.actors[index], island.movers.push()
+    actor.mover, actor.asleep = len(island.movers) - 1, False
+    island.polish, island.pause = island.polish | actor.polish, max(island.pause, actor.pause)
+    mover.first_triple, mover.is_rigid, mover.mass = len(island.triples), index < bodies, actor.mass
+    if index < bodies:
+        _add_free_body(island, mover, world.bodies[index], world.carriers[index].rotation)
+    else:
+        robot = world.robots[index - bodies]
+        for whitened in world.whitened[robot.first_triple : robot.end_triple]:
+            add_triple(island, whitened.start, whitened.free)
+        add_joint_rows(world, index, robot)
+    mover.end_triple = len(island.triples)
+
+
+@inline
+def _add_movers(world: World, root: int) -> None:
     for index in members_of(world, root):
-        actor, mover = world.actors[index], island.movers.push()
-        actor.mover, actor.asleep = len(island.movers) - 1, False
-        island.polish, island.pause = island.polish | actor.polish, max(island.pause, actor.pause)
-        mover.first_triple, mover.is_rigid, mover.mass = len(island.triples), index < bodies, actor.mass
-        if index < bodies:
-            _add_free_body(island, mover, world.bodies[index], world.carriers[index].rotation)
+        if is_in_mechanism(world, index):
+            call_mechanism(world, ADD, index)
         else:
-            robot = world.robots[index - bodies]
-            for whitened in world.whitened[robot.first_triple : robot.end_triple]:
-                add_triple(island, whitened.start, whitened.free)
-            add_joint_rows(world, index, robot)
-        mover.end_triple = len(island.triples)
+            add_mover(world, index)
 
 
 @inline
@@ -126,7 +137,8 @@ def _from_rows(triple: Triple) -> Vec3:
 @inline
 def _by_dof(world: World, mover: Mover, robot: Robot, vector: Callable[[Triple], Vec3]) -> Iterator[tuple[int, float]]:
     """One of the vectors of a robot's triples, in its own coordinates."""
-    for k, triple in enumerate(world.island.triples[mover.first_triple : mover.end_triple]):
+    end = mover.first_triple + robot.end_triple - robot.first_triple  # in a mechanism its mover has others, or none
+    for k, triple in enumerate(world.island.triples[mover.first_triple : end]):
         unwhiten(world, robot.first_triple + k, vector(triple))
     for k in range(robot.first_dof, robot.end_dof):
         yield k, world.unwhitened[coordinate_of(world, k)]
@@ -192,6 +204,16 @@ def _take_results(world: World, root: int) -> None:
 
 
 @inline
+def _call_mechanisms(world: World, root: int, task: int) -> bool:
+    """Of an island. Gives whether it has any."""
+    found = False
+    for index in members_of(world, root):
+        call_mechanism(world, task, index)
+        found |= world.leaders[index] != NONE
+    return found
+
+
+@inline
 def _solve_island(world: World, root: int) -> None:
     island, has_rows = world.island, False
     island.movers.clear()
@@ -204,9 +226,13 @@ def _solve_island(world: World, root: int) -> None:
         add_contact_rows(world, world.actors[root].first_contact)
     for _ in island.rows:
         has_rows = True
+    if len(world.leaders):
+        has_rows |= _call_mechanisms(world, root, ELIMINATE)
     if has_rows:
         solve(island)
         _take_results(world, root)
+        if len(world.leaders):
+            _call_mechanisms(world, root, CLOSE)
     elif root >= len(world.bodies):
         _move_freely(world, world.robots[root - len(world.bodies)])
 
@@ -221,6 +247,6 @@ def solve_islands(world: World) -> None:
     for body in world.bodies:
         body.from_impacts = body.from_rows = body.shift = NO_MOTION
     for index, actor in enumerate(world.actors):
-        is_alone = actor.first_contact == END and index < len(world.bodies)
+        is_alone = actor.first_contact == END and index < len(world.bodies) and not is_in_mechanism(world, index)
         if actor.root == index and not actor.asleep and not is_alone:
             _solve_island(world, index)

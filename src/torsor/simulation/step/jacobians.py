@@ -69,15 +69,21 @@ def add_point_jacobian(world: World, carrier: Shared[int], frame: Mat3, point: V
         carrier = mounting.parent
 
 
+@inline
+def whiten(world: World, triple: int) -> Mat3:
+    """A triple's block of Y. Its descendants must have been done."""
+    Y: Mat3 = block_at(world, triple) @ world.whitened[triple].inverse
+    for ancestor, C in _couplings_of(world, triple):
+        set_block(world, ancestor, block_at(world, ancestor) - Y @ C)
+    return Y
+
+
 @procedure
 def add_whitened_blocks(world: World, one: Shared[int], other: Shared[int], renumbering: Shared[int]) -> None:
     """Push the blocks of Y. `renumbering` takes the robot's triples to their places in the island."""
     for triple in _triples_above(world, one, other):
-        Y = block_at(world, triple) @ world.whitened[triple].inverse
         block = world.island.blocks.push()
-        block.triple, block.Y = triple + renumbering, Y
-        for ancestor, C in _couplings_of(world, triple):
-            set_block(world, ancestor, block_at(world, ancestor) - Y @ C)
+        block.triple, block.Y = triple + renumbering, whiten(world, triple)
 
 
 @inline

@@ -33,6 +33,8 @@ def make_assumptions(world: World) -> None:
         world.needs_limit_rows[k] = False
         for slot in (3 * k, 3 * k + 1, 3 * k + 2):
             world.next_joint_impulses[slot] = world.joint_impulses[slot]
+    for slot in range(3 * len(world.dofs), len(world.joint_impulses)):
+        world.next_joint_impulses[slot] = world.joint_impulses[slot]
 
 
 @procedure
@@ -111,6 +113,8 @@ def advance(world: World) -> None:
     for k, _ in joint_dofs(world, 0, len(world.dofs)):
         for slot in (3 * k, 3 * k + 1, 3 * k + 2):
             world.joint_impulses[slot] = world.next_joint_impulses[slot]
+    for slot in range(3 * len(world.dofs), len(world.joint_impulses)):
+        world.joint_impulses[slot] = world.next_joint_impulses[slot]
 
 
 @procedure

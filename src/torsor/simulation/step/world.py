@@ -6,6 +6,7 @@ body, one of a robot's bodies, or the world itself, which comes last. Free bodie
 
 from torsor.collision.space import Neighbours, Pair, Query, Space
 from torsor.compiler.notation import Buffer, Pointer, Record, Separate, Shared, Span, Unmasked
+from torsor.simulation.step.mechanisms.records import Mechanisms
 from torsor.solver.island import Island
 from torsor.spatial.plucker import Motion
 from torsor.spatial.rotations import Quaternion
@@ -242,6 +243,7 @@ class World(Record):
     dof_places: Shared[Span[DofPlace]]
     ancestries: Shared[Span[Ancestry]]
     mountings: Shared[Span[Mounting]]
+    leaders: Shared[Span[int]]  # for each actor, the first of its mechanism, or NONE; empty if there are no mechanisms
 
     # Each world's own
     index: int  # among those of a batch; NONE for a lane that has no world
@@ -254,7 +256,7 @@ class World(Record):
     actors: Span[Actor]
     q: Span[float]  # state: of the robots
     dofs: Span[Dof]
-    joint_impulses: Span[float]  # state: three for each dof
+    joint_impulses: Span[float]  # state: three for each dof, and then the mechanisms'
     parameters: Span[float]  # the other inputs of the robots' kernels
     frictions: Span[float]  # in place of the scene's own, unless NaN
     previous: Span[float]  # state, for sensors: dt and the last step's start, as `write_state` has it; zeros if unknown
@@ -297,3 +299,4 @@ class World(Record):
     gathered: GatheredContact
     query: Shared[Pointer[Query]]
     island: Pointer[Island]
+    mechanisms: Pointer[Mechanisms]

@@ -49,8 +49,8 @@ class WorldBatch:
         self._share_tables()
         sizes, dofs = stage.sizes, stage.sizes["dof"]
         own = {"bodies": len(stage.bodies), "actors": len(stage.bodies) + len(stage.robots), "q": sizes["q"]}
-        own |= {"dofs": dofs, "joint_impulses": 3 * dofs, "parameters": sizes["parameter"], "frictions": 1}
         own |= {"previous": previous_size(stage)}
+        own |= {"dofs": dofs, "joint_impulses": sizes["impulse"], "parameters": sizes["parameter"], "frictions": 1}
         self.spans = {name: worlds.new_spans(name, length) for name, length in own.items()}
         self._fill_constants()
         self._find_views()
@@ -97,7 +97,7 @@ class WorldBatch:
     def _give_work_space(self, worlds: Memory) -> None:
         stage, sizes = self.stage, self.stage.sizes
         like_v = ("free_v", "next_v", "next_change", "next_tau", "displacement", "needs_limit_rows")
-        lengths = dict.fromkeys(like_v, sizes["dof"]) | {"next_q": sizes["q"], "next_joint_impulses": 3 * sizes["dof"]}
+        lengths = dict.fromkeys(like_v, sizes["dof"]) | {"next_q": sizes["q"], "next_joint_impulses": sizes["impulse"]}
         lengths |= {"columns": sizes["column"], "whitened": sizes["triple"], "couplings": sizes["coupling"]}
         lengths |= dict.fromkeys(("by_coordinate", "unwhitened"), 3 * sizes["triple"]) | {"solved": sizes["carrier"]}
         lengths |= {"neighbours.placements": len(stage.colliders.held) - stage.colliders.first_moving}
@@ -110,6 +110,9 @@ class WorldBatch:
         island["dt"], island["gravity"] = stage.setup.dt, np.linalg.norm(stage.setup.gravity)
         island["closed_form"], island["is_in_heap"] = stage.setup.impact_law == "closed_form", stage.is_heap
         worlds.link("island", island)
+        if stage.mechanisms:
+            worlds.attach("leaders", stage.mechanisms.leaders)
+            worlds.link("mechanisms", stage.mechanisms.work_space(worlds.form))
         worlds.link("query", new_query(stage.colliders.geometry))
 
     def _fill_constants(self) -> None:

@@ -19,7 +19,7 @@ from torsor.compiler.notation import NONE
 from torsor.compiler.threads import get_threads
 from torsor.compiler.unit import Build
 from torsor.core.arrays import Array
-from torsor.core.errors import TorsorError, unknown_name
+from torsor.core.errors import unknown_name
 from torsor.simulation.queries.start import without_start_overlaps
 from torsor.simulation.scene import Scene
 from torsor.simulation.setup import Setup
@@ -30,6 +30,7 @@ from torsor.simulation.step.world import Ancestry, DofPlace, Mounting, Robot
 from torsor.simulation.worlds.body_table import body_table
 from torsor.simulation.worlds.colliders import Colliders, attachments_of, colliders_of, listed_partners, reaches
 from torsor.simulation.worlds.drives import Drives, drives_of
+from torsor.simulation.worlds.mechanism_tables import mechanisms_of
 from torsor.simulation.worlds.robot_tables import PlacedRobot
 
 _stages: weakref.WeakKeyDictionary[Scene, Stage] = weakref.WeakKeyDictionary()
@@ -40,8 +41,6 @@ class Stage:
 
     def __init__(self, setup: Setup, colliders: Colliders | None = None) -> None:
         self.setup = setup
-        if setup.loops or setup.springs or any(any(robot.model._description.closures) for robot in setup.robots):
-            raise TorsorError("loops, couplings, springs between bodies and ball limits cannot be simulated yet")
         self.colliders = colliders_of(without_start_overlaps(setup)) if colliders is None else colliders
         self.bodies = [body for body in setup.bodies if not body.fixed]
         self.sizes = Counter(carrier=len(self.bodies))
@@ -58,6 +57,8 @@ class Stage:
             "ancestries": _joined(Ancestry, [robot.ancestries() for robot in self.robots]),
             "mountings": _joined(Mounting, [robot.mountings() for robot in self.robots], len(self.bodies)),
         }
+        self.mechanisms = mechanisms_of(setup, self.robots)
+        self.sizes["impulse"] = 3 * self.sizes["dof"] + (self.mechanisms.slots if self.mechanisms else 0)
         self._kernels: dict[tuple[Any, ...], RobotKernels] = {}
         self.sensor_plans: dict[tuple[str, ...], Any] = {}  # by the sensors' names
         self.idle_batches: tuple[Any, dict[int, Any]] = (None, {})  # of the last rollout, with its kind
@@ -179,6 +180,7 @@ class Stage:
         if real_bytes not in self._forms:
             widest = Format(jit.host().lanes * 8 // real_bytes, real_bytes)
             is_alone = self.is_heap or self.robot_table(widest) is None
+            is_alone = is_alone or (self.mechanisms is not None and self.mechanisms.kernel_addresses(widest) is None)
             self._forms[real_bytes] = Format(1, real_bytes) if is_alone else widest
         return self._forms[real_bytes]
 

@@ -1,0 +1,216 @@
+"""Closing a mechanism's equalities at the end of the solved step, in position and in velocity.
+
+The solver has moved the mechanism along the tangent of mid-step. That is a chord of its curved path, so it ends within
+O(dt³) of the path, and Newton's method takes it back by the least displacement in the metric of M.
+
+The velocity z is still that tangent, and must become one of the path's end. A plain projection would lose a share of
+O(dt²) of the energy in each step. An impulse of the equalities at mid-step gives back as much as the start's projection
+took, which makes the step symmetric in time, as RATTLE is. With P at mid-step and P′ at the end, that is
+
+    z′ = P′ (z - (1 - P)(1 - P′) z),
+
+to O(dt⁴). Only the subspaces appear in it, so it holds through a singular pose, where K has no inverse.
+"""
+
+import math
+
+from torsor.compiler.notation import Span, by_width, inline, procedure
+from torsor.constraints.spring import stretch_error
+from torsor.simulation.step.free_bodies import displacement
+from torsor.simulation.step.jacobians import coordinate_of, unwhiten
+from torsor.simulation.step.mechanisms.elimination import is_held
+from torsor.simulation.step.mechanisms.placing import place_body, place_robot
+from torsor.simulation.step.mechanisms.projection import cancel, linearise, project, rate_of
+from torsor.simulation.step.mechanisms.records import SPRING, IslandPart, Mechanism, Member
+from torsor.simulation.step.world import FreeBody, World
+from torsor.spatial.plucker import NO_MOTION, Motion
+from torsor.spatial.vectors import ZERO, Mat3, Vec3
+
+# Neither closing an open loop nor push-out moves a mechanism faster than this, and neither gives it any velocity.
+_FASTEST_TURN = 3.0  # rad/s
+_FASTEST_SLIDE = 0.5  # m/s
+_CLOSED = by_width(1e-4, 1e-3)  # rad: what a smaller correction leaves open, its square, needs no further one
+_MOST_CORRECTIONS = 3
+
+
+@procedure
+def _unwhiten_robot(world: World, member: Member, z: Span[Vec3]) -> None:
+    """Into `shift`."""
+    robot = world.robots[member.actor - len(world.bodies)]
+    for k in range(robot.end_triple - robot.first_triple):
+        unwhiten(world, robot.first_triple + k, z[member.first_triple + k])
+    for k in range(robot.first_dof, robot.end_dof):
+        world.mechanisms.shift[k] = world.unwhitened[coordinate_of(world, k)]
+
+
+@inline
+def _motion_of(world: World, member: Member, z: Span[Vec3]) -> Motion:
+    """Of a free body, at its present pose."""
+    linear = z[member.first_triple + 1] * math.sqrt(world.bodies[member.actor].inverse_mass)
+    return Motion(world.mechanisms.spins[member.first_pose] @ z[member.first_triple], linear)
+
+
+@procedure
+def _size_of(world: World, mechanism: Mechanism, z: Span[Vec3]) -> float:
+    """Of a displacement, in radians: the largest turn, or a slide that takes as long at the fastest."""
+    work, turn, slide = world.mechanisms, 0.0, 0.0
+    for member in work.members[mechanism.first_member : mechanism.end_member]:
+        if member.actor < len(world.bodies):
+            moved = _motion_of(world, member, z)
+            turn, slide = max(turn, moved.angular.norm()), max(slide, moved.linear.norm())
+        else:
+            robot = world.robots[member.actor - len(world.bodies)]
+            _unwhiten_robot(world, member, z)
+            for k in range(robot.first_dof, robot.end_dof):
+                size = abs(work.shift[k])
+                turn, slide = (max(turn, size), slide) if work.turns[k] else (turn, max(slide, size))
+    return max(turn, slide * (_FASTEST_TURN / _FASTEST_SLIDE))
+
+
+@inline
+def _limit_correction(world: World, mechanism: Mechanism, most: float) -> float:
+    """Gives its size before that."""
+    correction, size = world.mechanisms.correction, _size_of(world, mechanism, world.mechanisms.correction)
+    if size > most:
+        for k in range(mechanism.first_triple, mechanism.end_triple):
+            correction[k] *= most / size
+    return size
+
+
+@inline
+def _to_momentum(world: World, member: Member) -> Mat3:
+    """What takes a free body's first triple to its angular momentum."""
+    return world.island.movers[world.actors[member.actor].mover].angular.inverse().T
+
+
+@inline
+def _place_at_end(world: World, mechanism: Mechanism) -> None:
+    work, dt = world.mechanisms, world.settings.dt
+    for member in work.members[mechanism.first_member : mechanism.end_member]:
+        if member.actor < len(world.bodies):
+            to_momentum, travel = _to_momentum(world, member), _motion_of(world, member, work.displacement).linear
+            place_body(world, member, to_momentum @ work.displacement[member.first_triple] / dt, travel, dt)
+            R = work.poses[member.first_pose].rotation
+            work.spins[member.first_pose] = R @ world.bodies[member.actor].inverse_inertia @ R.T @ to_momentum
+        else:
+            _unwhiten_robot(world, member, work.displacement)
+            place_robot(world, member)
+
+
+@inline
+def _find_correction(world: World, mechanism: Mechanism) -> None:
+    """A step of Newton's method. A spring's error is from the length that its impulse was reckoned with."""
+    work = world.mechanisms
+    for index in range(mechanism.first_equality, mechanism.end_equality):
+        equality, rows, middle, error = work.equalities[index], work.edge.rows[index], work.middle.rows[index], ZERO
+        if index < mechanism.first_soft:
+            error = rows.scaling @ rows.gap
+        elif equality.kind == SPRING:
+            moved = rate_of(world, work.middle, index, work.displacement)
+            moved += rows.scaling @ middle.prescribed * world.settings.dt
+            error = stretch_error(equality, rows.scaling, work.start_gaps[index], middle.gap, rows.gap, moved)
+        work.edge.K.solution[index] = error
+    for k in range(mechanism.first_triple, mechanism.end_triple):
+        work.correction[k] = ZERO
+    cancel(world, mechanism, work.edge, work.correction)
+
+
+@inline
+def _close_positions(world: World, mechanism: Mechanism, part: IslandPart) -> None:
+    """Leaves the `displacement` at which the end was linearised, and the `correction` that is to follow it."""
+    work, island, most = world.mechanisms, world.island, _FASTEST_TURN * world.settings.dt
+    for k in range(mechanism.first_triple, mechanism.end_triple):
+        triple = island.triples[k + part.offset]
+        work.displacement[k], work.correction[k] = triple.displacement, ZERO
+        if island.is_pushed_out:
+            work.correction[k] = triple.push
+    if island.is_pushed_out:
+        _limit_correction(world, mechanism, most)
+    for _ in range(_MOST_CORRECTIONS):
+        for k in range(mechanism.first_triple, mechanism.end_triple):
+            work.displacement[k] = work.displacement[k] + work.correction[k] if k < mechanism.first_slack else ZERO
+        _place_at_end(world, mechanism)
+        linearise(world, mechanism, part, 1.0, work.edge)
+        _find_correction(world, mechanism)
+        size = _limit_correction(world, mechanism, most + part.turn)
+        if not _CLOSED < size <= most + part.turn:
+            break
+
+
+@inline
+def _close_velocities(world: World, mechanism: Mechanism, part: IslandPart) -> None:
+    """Leaves `velocity`. Soft equalities keep their rates."""
+    work = world.mechanisms
+    z, normal = work.velocity, work.scratch
+    for k in range(mechanism.first_triple, mechanism.end_triple):
+        z[k] = normal[k] = world.island.triples[k + part.offset].velocity
+    if mechanism.first_soft > mechanism.first_equality:
+        for index in range(mechanism.first_soft, mechanism.end_equality):
+            work.edge.rows[index].bias = -rate_of(world, work.edge, index, z)
+        project(world, mechanism, work.edge, z, True)
+        for k in range(mechanism.first_triple, mechanism.end_triple):
+            normal[k] -= z[k]
+        project(world, mechanism, work.middle, normal, False)
+        for k in range(mechanism.first_triple, mechanism.end_triple):
+            z[k] += normal[k]
+        project(world, mechanism, work.edge, z, True)
+
+
+@inline
+def _keep_impulses(world: World, mechanism: Mechanism, part: IslandPart) -> None:
+    """The equalities gave all of the change of velocity that the other rows did not."""
+    work, island = world.mechanisms, world.island
+    change = work.scratch
+    for k in range(mechanism.first_triple, mechanism.end_triple):
+        change[k] = work.velocity[k] - work.unconstrained[k]
+    for old in work.projected[part.first_projected : part.end_projected]:
+        impulse = island.rows[old.row].impulse + island.rows[old.row].impact_impulse
+        for block in island.blocks[old.first_block : old.end_block]:
+            if is_held(world, mechanism, block.triple - part.offset):
+                change[block.triple - part.offset] -= block.Y.T @ impulse
+    project(world, mechanism, work.middle, change, False)
+    for index in range(mechanism.first_equality, mechanism.end_equality):
+        kept, at = world.next_joint_impulses, work.equalities[index].slot
+        kept[at], kept[at + 1], kept[at + 2] = work.middle.rows[index].scaling.T @ work.middle.K.solution[index]
+
+
+@inline
+def _move_body(world: World, member: Member, body: FreeBody) -> None:
+    """Its changes of velocity are divided so that it turns with the momentum that it was placed with."""
+    work, dt, to_momentum = world.mechanisms, world.settings.dt, _to_momentum(world, member)
+    turning = to_momentum @ work.displacement[member.first_triple] / dt
+    end = to_momentum @ work.velocity[member.first_triple]
+    velocity, correction = _motion_of(world, member, work.velocity).linear, _motion_of(world, member, work.correction)
+    body.from_impacts = Motion(body.W @ (turning * 2 - end - body.momentum), ZERO)
+    body.from_rows = Motion(body.W @ ((end - turning) * 2 - body.angular_impulse), velocity - body.free.linear)
+    world.actors[member.actor].end_share, body.shift = 0.5, NO_MOTION
+    lacking = _motion_of(world, member, work.displacement).linear - displacement(body, 0.5, dt).linear
+    body.shift = Motion(correction.angular, correction.linear + lacking)
+
+
+@inline
+def _move_robot(world: World, member: Member) -> None:
+    work, robot = world.mechanisms, world.robots[member.actor - len(world.bodies)]
+    for k in range(member.first_triple, member.first_triple + robot.end_triple - robot.first_triple):
+        work.displacement[k] += work.correction[k]
+    _unwhiten_robot(world, member, work.displacement)
+    for k in range(robot.first_dof, robot.end_dof):
+        world.displacement[k] = work.shift[k]
+    _unwhiten_robot(world, member, work.velocity)
+    for k in range(robot.first_dof, robot.end_dof):
+        world.next_change[k] += work.shift[k] - world.next_v[k]
+        world.next_v[k] = work.shift[k]
+
+
+@inline
+def close(world: World, mechanism: Mechanism, part: IslandPart) -> None:
+    """After the island's results have been taken. It puts its members' own in their place."""
+    _close_positions(world, mechanism, part)
+    _close_velocities(world, mechanism, part)
+    _keep_impulses(world, mechanism, part)
+    for member in world.mechanisms.members[mechanism.first_member : mechanism.end_member]:
+        world.actors[member.actor].is_supported = not mechanism.is_driven
+        if member.actor < len(world.bodies):
+            _move_body(world, member, world.bodies[member.actor])
+        else:
+            _move_robot(world, member)
