@@ -5,6 +5,7 @@ import pytest
 import trimesh
 
 import torsor as ts
+from tests.support.linkages import gripper
 from tests.support.meshes import write_obj
 from tests.support.rollouts import bits, stepped
 from tests.support.scenery import GROUND, ball, box
@@ -80,6 +81,12 @@ SCENES = {
     "limits, saturation and dry friction": lambda rng, folder: {
         "body": [GROUND, *solids(rng, folder, 2)],
         "robot": [arm_with_dry_friction()],
+    },
+    "loops, springs and a coupling": lambda rng, folder: {
+        "body": [GROUND, *solids(rng, folder, 4, restitution=0.4)],
+        "robot": [{"name": "hand", "model": gripper().model, "position": (0, 0, 0.3), "kp": 2, "kd": 0.02}],
+        "loop": [{"kind": "point", "a": "solid0", "b": "solid2", "at": (0, 0.3, 1)}],
+        "spring": [{"a": "solid3", "b": "solid2", "stiffness": 300}, {"a": "solid1", "stiffness": 20, "rest": 0}],
     },
     "a heap": lambda rng, folder: {
         "body": [

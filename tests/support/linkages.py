@@ -101,7 +101,7 @@ def four_bar(crank=0.1, coupler=0.35, rocker=0.25, ground=0.3, masses=(0.3, 0.5,
 
 def parallelogram(crank=0.1, ground=0.3):
     """It is singular when it lies flat, twice a turn."""
-    return four_bar(crank, ground, crank, ground, far_joint=lambda angle: at(crank, angle) + [ground, 0, 0])
+    return four_bar(crank, ground, crank, ground, far_joint=lambda angle: at(crank, angle) + at(ground, 0))
 
 
 def slider_crank(crank=0.1, rod=0.3, masses=(0.3, 0.4, 0.5)):
