@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -9,8 +10,10 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import numpy as np
 
 from torsor.core.arrays import Array, as_finite, as_item, as_real
-from torsor.core.errors import TorsorError, listing, unknown_name
-from torsor.core.limits import checked_count
+from torsor.core.errors import TorsorError, listing, unknown_name, warn
+from torsor.core.limits import checked_count, require_memory
+from torsor.drawing.pictures import Pixels
+from torsor.integrations.rendering import Renderer
 from torsor.model import Model
 from torsor.simulation.rollouts import Worlds
 from torsor.simulation.rollouts.variations import FIELDS, Variations
@@ -30,6 +33,9 @@ except ImportError as error:
 
 __all__ = ["Task", "VectorEnv"]
 __dir__ = __all__.copy
+
+_RENDER_MODES = ("rgb_array",)
+_MOST_PIXELS = 4096  # along a side
 
 
 class Task:
@@ -74,6 +80,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         action_bounds: the action space's (low, high), each a number or a row. With a task, a row of any length.
         steps_per_action: of the scene's dt.
         max_episode_steps: actions, after which an episode is truncated. By default, the scene's duration.
+        render_mode: "rgb_array" lets `render` give a picture of each world, of `render_size` = (width, height).
         dtype: as in `Worlds`.
     """
 
@@ -93,6 +100,8 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         max_episode_steps: int | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         dtype: DTypeLike = "float64",
+        render_mode: str | None = None,
+        render_size: tuple[int, int] = (320, 240),
     ) -> None:
         self.scene, self.num_envs = as_scene(scene), checked_count("num_envs", num_envs)
         functions = {"reward": reward, "terminated": terminated, "observe": observe, "randomize": randomize}
@@ -109,7 +118,15 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         modes = {mode.value: mode for mode in AutoresetMode}
         if not isinstance(autoreset_mode, AutoresetMode) and autoreset_mode not in list(modes):
             raise unknown_name("autoreset_mode", autoreset_mode, modes)
-        self.metadata = {"autoreset_mode": AutoresetMode(autoreset_mode), "render_modes": []}
+        if render_mode not in (None, *_RENDER_MODES):
+            raise unknown_name("render_mode", render_mode, _RENDER_MODES)
+        if np.shape(render_size) != (2,):
+            raise TorsorError(f"render_size must be (width, height) in pixels, got {render_size!r}")
+        self.render_mode = render_mode
+        self._renderer: Renderer | None = None
+        self._render_size = [checked_count("each of render_size", each, most=_MOST_PIXELS) for each in render_size]
+        self.metadata = {"autoreset_mode": AutoresetMode(autoreset_mode), "render_modes": list(_RENDER_MODES)}
+        self.metadata["render_fps"] = 1 / (hold * self.scene.dt)
 
         self._stage = stage = Stage.of(self.scene)
         low, high = _bounded(stage) if action_bounds is None else _checked_bounds(stage, action_bounds, task)
@@ -187,6 +204,21 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
             info = {"final_obs": final, "_final_obs": ended, "final_info": info, "_final_info": ended.copy()}
             self._restart(ended)
         return self._observed(), reward, terminated, truncated, info
+
+    def render(self) -> tuple[Any, ...] | None:
+        """A `picture` of each world; None without a `render_mode`."""
+        if self.render_mode is None:
+            warn('render() gives nothing, since the environment was made without render_mode="rgb_array"')
+            return None
+        require_memory("the pictures", 3 * self.num_envs * math.prod(self._render_size), "draw only some, by picture()")
+        return tuple(map(self.picture, range(self.num_envs)))
+
+    def picture(self, world: int = 0) -> Pixels:
+        """Of one world as it is now: (height, width, 3), in bytes. The camera follows the first robot."""
+        q = self.worlds._q[checked_count("world", world, least=0, most=self.num_envs - 1)].astype(np.float64)
+        if self._renderer is None:
+            self._renderer = Renderer(self.scene._setup, *self._render_size)
+        return self._renderer.picture(q)
 
     def _call(self, function: Callable[..., Any], *action: Array) -> Any:
         """With copies, which the function may keep or change."""

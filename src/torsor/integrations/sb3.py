@@ -54,6 +54,9 @@ class VecEnv(vec_env.VecEnv):  # type: ignore[misc,unused-ignore]
             infos[k]["diverged"] = "diverged" in info["final_info"] and bool(info["final_info"]["diverged"][k])
         return observations, rewards.astype("float32"), ended, infos
 
+    def get_images(self) -> list[Any]:
+        return list(self.env.render() or [None] * self.env.num_envs)
+
     def close(self) -> None:
         self.env.close()
 
