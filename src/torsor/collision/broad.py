@@ -8,7 +8,8 @@ the same indices in every world, so they run in lanes.
 from torsor.collision.bounds import are_apart, bounds_of, is_excluded, may_collide, reaches_plane
 from torsor.collision.heap import renew_near
 from torsor.collision.primitives import axis
-from torsor.collision.space import Neighbours, Solid, Space
+from torsor.collision.space import HEIGHT_FIELD, Neighbours, Solid, Space
+from torsor.collision.terrain_triangles import clears_field
 from torsor.collision.tree import boxes_meeting, build_tree, fit_tree, overlap
 from torsor.compiler.notation import NONE, Shared, inline, lane_by_lane, procedure
 from torsor.spatial.vectors import ZERO, Vec3
@@ -45,10 +46,12 @@ def _add_pair(neighbours: Neighbours, a: int, b: int) -> None:
 
 @lane_by_lane
 def _add_fixed_pairs(space: Space, neighbours: Neighbours, a: int) -> None:
-    pairs, first = neighbours.pairs, len(neighbours.pairs)
-    for box in boxes_meeting(space.fixed, neighbours.placements[a - space.first_moving].bounds):
+    pairs, first, at = neighbours.pairs, len(neighbours.pairs), neighbours.placements[a - space.first_moving]
+    for box in boxes_meeting(space.fixed, at.bounds):
         b = space.planes + box
         one, other = space.colliders[a], space.colliders[b]
+        if other.solid.kind == HEIGHT_FIELD and clears_field(space.terrains, other.solid, one.solid, at):
+            continue
         if may_collide(one, other) and not is_excluded(space, one, other):
             place = len(pairs)
             _add_pair(neighbours, a, b)

@@ -40,13 +40,13 @@ def _added_spread(stage: Scalar, point: Vec3, p: Vec3, q: Vec3, r: Vec3) -> Scal
 
 @procedure
 def keep_four(query: Query) -> None:
-    """Leave the deepest candidate, and the three that span the most with it."""
-    points = query.points
+    """Leave the deepest candidate, and the three that span the most with it. There are at least three."""
+    points, count = query.points, min(len(query.points), MOST_POINTS)
     for index in range(len(points)):
         if points[index].gap <= query.least + SAME_GAP * query.size:
-            _exchange(points, 0, index)
+            exchange(points, 0, index)
             break
-    for stage in range(1, MOST_POINTS):
+    for stage in range(1, count):
         best, most = stage, 0.0
         for index in range(stage, len(points)):
             spread = _added_spread(
@@ -54,12 +54,12 @@ def keep_four(query: Query) -> None:
             )
             if spread > most * (1 + TIE):
                 best, most = index, spread
-        _exchange(points, stage, best)
-    points.resize(MOST_POINTS)
+        exchange(points, stage, best)
+    points.resize(count)
 
 
 @procedure
-def _exchange(points: Buffer[ManifoldPoint], i: int, j: int) -> None:
+def exchange(points: Buffer[ManifoldPoint], i: int, j: int) -> None:
     one, other = points[i], points[j]
     one.position, other.position = other.position, one.position
     one.normal, other.normal = other.normal, one.normal

@@ -6,8 +6,10 @@ half spaces, slabs and round pieces, so its chord is the common part of theirs.
 
 import math
 
-from torsor.collision.primitives import Z
-from torsor.compiler.scalar import Scalar, maximum, minimum, sqrt, where
+from torsor.collision.bounds import ONES
+from torsor.collision.primitives import Z, scaled
+from torsor.collision.tolerances import NO_LENGTH
+from torsor.compiler.scalar import Scalar, Truth, maximum, minimum, sqrt, where
 from torsor.compiler.width import by_width
 from torsor.spatial.vectors import AXES, ZERO, Vec3
 
@@ -50,7 +52,7 @@ def through_box(origin: Vec3, direction: Vec3, half: Vec3) -> Chord:
 
 
 def through_sphere(origin: Vec3, direction: Vec3, radius: Scalar) -> Chord:
-    """The direction may be shorter than a unit. Measuring from the nearest point keeps the digits of a far origin."""
+    """The direction may have any length. Measuring from the nearest point keeps the digits of a far origin."""
     rate_squared = direction.dot(direction)
     middle = -origin.dot(direction) / rate_squared
     nearest = origin + direction * middle
@@ -77,3 +79,25 @@ def _either(one: Chord, other: Chord) -> Chord:
 def through_capsule(origin: Vec3, direction: Vec3, radius: Scalar, half_length: Scalar) -> Chord:
     top, bottom = (through_sphere(origin + Z * end, direction, radius) for end in (-half_length, half_length))
     return _either(_either(top, bottom), through_cylinder(origin, direction, radius, half_length))
+
+
+def through_ellipsoid(origin: Vec3, direction: Vec3, radii: Vec3) -> Chord:
+    """It is a unit ball, in coordinates that are divided by its radii."""
+    shrink = Vec3(*(1 / radius for radius in radii))
+    enters, leaves, normal = through_sphere(scaled(origin, shrink), scaled(direction, shrink), 1)
+    return enters, leaves, scaled(normal, shrink)
+
+
+def slopes_of(origin: Vec3, direction: Vec3) -> tuple[Vec3, Vec3, Vec3]:
+    """Along each axis, the ray is at x when t = scale x - offset. Two offsets widen a box by `GRAZE` at each end."""
+    scale = Vec3(*(1 / where(abs(entry) < NO_LENGTH, NO_LENGTH, entry) for entry in direction))
+    return scale, scaled(origin + ONES * GRAZE, scale), scaled(origin - ONES * GRAZE, scale)
+
+
+def crosses(low: Vec3, high: Vec3, slopes: tuple[Vec3, Vec3, Vec3], distance: Scalar) -> Truth:
+    """Whether a ray is in a box somewhere before this distance."""
+    scale, low_offset, high_offset = slopes
+    at_low, at_high = scaled(low, scale) - low_offset, scaled(high, scale) - high_offset
+    enters, leaves = Vec3(*map(minimum, at_low, at_high)), Vec3(*map(maximum, at_low, at_high))
+    first = maximum(maximum(enters.x, enters.y), maximum(enters.z, 0))
+    return first <= minimum(minimum(leaves.x, leaves.y), minimum(leaves.z, distance))

@@ -6,7 +6,7 @@ One that `ON_BORDER` left just beyond a sloping face could seem deeper, and is g
 
 from torsor.collision.candidates import offer
 from torsor.collision.primitives import axis, skin, unit
-from torsor.collision.space import Corner, Outline, Query
+from torsor.collision.space import TRIANGLE, Corner, Outline, Query
 from torsor.collision.support import find_outline, joined
 from torsor.collision.tolerances import FLAT, ON_BORDER, PARALLEL, SAME_GAP, STEEP
 from torsor.compiler.notation import Buffer, procedure
@@ -76,7 +76,7 @@ def _offer_beside_rod(query: Query) -> None:
             offer(query, point - normal * (skin(query.a) + gap / 2), normal, gap, corner.feature)
 
 
-def _is_flat(face: Vec3, direction: Vec3) -> Truth:
+def is_flat(face: Vec3, direction: Vec3) -> Truth:
     return (face - direction).dot(face - direction) < FLAT**2
 
 
@@ -84,15 +84,15 @@ def _is_flat(face: Vec3, direction: Vec3) -> Truth:
 def offer_overlap(query: Query) -> None:
     a, b, normal = query.outline_a, query.outline_b, query.normal
     find_outline(query.hulls, query.b, normal, b, 1)
-    on_b = _is_flat(b.normal, normal)
+    on_b = is_flat(b.normal, normal)
     if on_b:
         normal = b.normal
     find_outline(query.hulls, query.a, -normal, a, 0)
-    if not on_b and _is_flat(a.normal, -normal):
+    if not on_b and is_flat(a.normal, -normal):
         normal = -a.normal
     if len(b.corners) > 2:
         _offer_over_face(query, b, a.corners, normal, 1.0)
     elif len(a.corners) > 2:
         _offer_over_face(query, a, b.corners, normal, -1.0)
-    else:
+    elif query.b.kind != TRIANGLE:
         _offer_beside_rod(query)

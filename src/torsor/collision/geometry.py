@@ -8,14 +8,15 @@ import numpy as np
 
 from torsor.collision.bounds import may_collide
 from torsor.collision.hulls import Hull, joined_hulls, prepare_hull
-from torsor.collision.space import BOX, CAPSULE, CYLINDER, HULL, PLANE, SPHERE, Collider, Query, Space
+from torsor.collision.space import BOX, CAPSULE, CYLINDER, ELLIPSOID, HULL, PLANE, SPHERE, Collider, Query, Space
+from torsor.collision.terrain_tables import PreparedTerrain, joined_terrains, prepare_terrain
 from torsor.compiler import cache
 from torsor.compiler.ir.layout import single_dtype
 from torsor.compiler.memory import Memory, Records
 from torsor.core.arrays import Array
 from torsor.core.errors import ModelError, TorsorError
 from torsor.formats.meshes import convex_hull
-from torsor.model.shapes import Box, Capsule, Cylinder, Mesh, Plane, Shape, Sphere, unplaced
+from torsor.model.shapes import Box, Capsule, Cylinder, Ellipsoid, HeightField, Mesh, Plane, Shape, Sphere, unplaced
 
 Sizes = tuple[float, ...]  # kind, radius, the three of half, size and reach
 
@@ -36,9 +37,11 @@ def _primitive(shape: Shape, label: str) -> Sizes:
     if isinstance(shape, Cylinder):
         r, z = shape.radius, shape.length / 2
         return CYLINDER, r, r, r, z, 2 * min(r, z), math.hypot(r, z)
+    if isinstance(shape, Ellipsoid):
+        return ELLIPSOID, 0, *shape.radii, 2 * min(shape.radii), max(shape.radii)
     if isinstance(shape, Plane):
         return PLANE, 0, 0, 0, 0, math.inf, math.inf
-    raise ModelError(f"{label} must be a plane, sphere, capsule, box, cylinder or mesh to collide, got {shape!r}")
+    raise ModelError(f"{label} must be a plane, sphere, box, mesh or another of torsor's shapes, got {shape!r}")
 
 
 def _hull(mesh: Mesh, label: str) -> Hull:
@@ -61,6 +64,7 @@ class Geometry(NamedTuple):
     hulls: dict[str, Records]  # the spans of `Hulls`
     vertex_ranges: Records  # for each collider, its first vertex among those and the end of them
     face_ranges: Records  # likewise
+    terrains: dict[str, Records]  # the spans of `Terrains`
 
 
 def geometry_of(shapes: Sequence[Shape], labels: Sequence[str]) -> Geometry:
@@ -70,9 +74,15 @@ def geometry_of(shapes: Sequence[Shape], labels: Sequence[str]) -> Geometry:
     vertex_ranges, face_ranges = np.zeros((2, len(shapes), 2), np.int64)
     hulls: dict[object, tuple[int, int, int, Hull]] = {}
     starts = vertices = faces = 0  # of the hulls so far
+    terrains: dict[object, tuple[int, PreparedTerrain]] = {}
     sizes: list[Sizes] = []
     for index, (shape, label) in enumerate(zip(shapes, labels, strict=True)):
-        if isinstance(shape, Mesh):
+        if isinstance(shape, HeightField) or (isinstance(shape, Mesh) and shape.collide == "triangles"):
+            if (bare := unplaced(shape)) not in terrains:
+                terrains[bare] = len(terrains), prepare_terrain(shape)
+            solids["hull"][index], (tables, origins[index], half) = terrains[bare]
+            sizes.append((tables["items"]["kind"][0], 0, *half, math.inf, math.hypot(*half)))
+        elif isinstance(shape, Mesh):
             if (key := unplaced(shape)) not in hulls:
                 hulls[key] = starts, vertices, faces, (hull := _hull(shape, label))
                 starts, vertices = starts + len(hull.starts), vertices + len(hull.vertices)
@@ -91,7 +101,9 @@ def geometry_of(shapes: Sequence[Shape], labels: Sequence[str]) -> Geometry:
     radius = _INNER_BALL * colliders["inner_radius"]
     balls["kind"], balls["size"] = SPHERE, solids["size"]
     balls["radius"], balls["half"], balls["reach"] = radius, radius[:, None], radius
-    return Geometry(colliders, origins, joined_hulls([hull for *_, hull in hulls.values()]), vertex_ranges, face_ranges)
+    hull_tables = joined_hulls([hull for *_, hull in hulls.values()])
+    terrain_tables = joined_terrains([terrain for _, terrain in terrains.values()])
+    return Geometry(colliders, origins, hull_tables, vertex_ranges, face_ranges, terrain_tables)
 
 
 def new_query(geometry: Geometry) -> Memory:

@@ -19,10 +19,10 @@ from torsor.collision.primitives import (
     skin,
     unit,
 )
-from torsor.collision.space import BOX, CAPSULE, CYLINDER, HULL, PLANE, SPHERE, Pair, Query, Solid
-from torsor.collision.support import find_outline, support_point
-from torsor.collision.tolerances import SAME_GAP
-from torsor.compiler.notation import inline, procedure
+from torsor.collision.space import BOX, CAPSULE, CYLINDER, ELLIPSOID, HULL, PLANE, SPHERE, Pair, Query, Solid
+from torsor.collision.support import find_outline, has_outline, support_point
+from torsor.collision.tolerances import LOOSE, SAME_GAP
+from torsor.compiler.notation import NONE, inline, procedure
 from torsor.compiler.scalar import Scalar, Truth, where
 from torsor.spatial.vectors import ZERO, Mat3, Vec3
 
@@ -36,26 +36,28 @@ def _offer_on_plane(query: Query, point: tuple[Vec3, float, float]) -> None:
 
 @inline
 def _touch_plane_with_hull(query: Query, offset: float) -> None:
+    """Or with an ellipsoid."""
     normal, corners = query.normal, query.outline_a.corners
     query.witness = support_point(query.hulls, query.a, -normal)
     query.gap = normal.dot(query.witness) - offset
     if query.gap <= query.margin:
-        find_outline(query.hulls, query.a, -normal, query.outline_a, 0)
-        for corner in corners:
-            _offer_on_plane(query, ball_on_plane(corner.position, 0.0, normal, offset, corner.feature))
+        if query.a.kind == HULL:
+            find_outline(query.hulls, query.a, -normal, query.outline_a, 0)
+            for corner in corners:
+                _offer_on_plane(query, ball_on_plane(corner.position, 0.0, normal, offset, corner.feature))
         offer_witness(query)
 
 
 @inline
-def _touch_plane(query: Query) -> None:
-    a, normal = query.a, axis(query.b)
-    query.normal, offset = normal, normal.dot(query.b.position)
+def offer_on_plane(query: Query, normal: Vec3, offset: float) -> None:
+    """The points of `query.a` on the plane normal · x = offset."""
+    a, query.normal = query.a, normal
     if a.kind == SPHERE:
         _offer_on_plane(query, sphere_on_plane(a, normal, offset)[0])
     elif a.kind == CAPSULE:
         for point in capsule_on_plane(a, normal, offset):
             _offer_on_plane(query, point)
-    elif a.kind == HULL:
+    elif a.kind >= HULL:
         _touch_plane_with_hull(query, offset)
     elif a.kind != PLANE:
         points = cylinder_on_plane(a, normal, offset) if a.kind == CYLINDER else box_on_plane(a, normal, offset)
@@ -76,7 +78,7 @@ def _from_surface(primitive: Solid, point: Vec3) -> tuple[Vec3, float]:
 def _offer_manifold(query: Query) -> None:
     """From the normal, gap and witness."""
     if query.gap <= query.margin:
-        if query.a.kind != SPHERE and not query.only_sign:
+        if has_outline(query.a) and query.b.kind != ELLIPSOID and not query.only_sign:
             offer_overlap(query)
         offer_witness(query)
 
@@ -85,7 +87,7 @@ def _offer_manifold(query: Query) -> None:
 def _is_proved(query: Query, point: Vec3, tolerance: float) -> bool:
     """No point of a is deeper in b than a is. So if this one of its core is as deep as the gap found, that is right."""
     query.witness = point
-    return query.b.kind != HULL and _from_surface(query.b, point)[1] - skin(query.a) <= query.gap + tolerance
+    return query.b.kind < HULL and _from_surface(query.b, point)[1] - skin(query.a) <= query.gap + tolerance
 
 
 @inline
@@ -132,8 +134,8 @@ def _offer_points(query: Query) -> None:
     """A hull has no quick guess at the normal, so against one the search begins from the last normal."""
     a, b = query.a, query.b
     if b.kind == PLANE:
-        _touch_plane(query)
-    elif b.kind == HULL:
+        offer_on_plane(query, axis(b), axis(b).dot(b.position))
+    elif b.kind >= HULL:
         _touch_convex(query, unit(query.normal, unit(-b.position, Z)))
     elif a.kind == SPHERE:
         normal, distance = _from_surface(b, ZERO)
@@ -148,8 +150,11 @@ def _offer_points(query: Query) -> None:
 
 
 def _rank(solid: Solid) -> Scalar:
-    """The higher is b: a plane, or else the larger shape, whose faces are the better reference. Never a lone sphere."""
-    return where(solid.kind == SPHERE, 0, solid.reach)
+    """The higher is b: a plane, or else the larger shape, whose faces are the better reference. Never a lone sphere.
+
+    Nor is it an ellipsoid, if the other shape has faces.
+    """
+    return where(has_outline(solid) | (solid.kind == PLANE), solid.reach, where(solid.kind == SPHERE, -1, 0))
 
 
 def _are_finite(a: Solid, b: Solid) -> Truth:
@@ -157,7 +162,7 @@ def _are_finite(a: Solid, b: Solid) -> Truth:
 
 
 @inline
-def _copy_to(copy: Solid, solid: Solid, pose: Pose, vertex: int, simplex: Vec3) -> None:
+def copy_solid(copy: Solid, solid: Solid, pose: Pose, vertex: int, simplex: Vec3) -> None:
     copy.kind, copy.radius, copy.half, copy.hull = solid.kind, solid.radius, solid.half, solid.hull
     copy.size, copy.reach, copy.vertex, copy.simplex = solid.size, solid.reach, vertex, simplex
     copy.position, copy.rotation = pose
@@ -186,10 +191,36 @@ def touch(query: Query, pair: Pair, a: Solid, at_a: Pose, b: Solid, at_b: Pose, 
     """
     swapped = _rank(a) > _rank(b)
     first, second = (query.b, query.a) if swapped else (query.a, query.b)
-    _copy_to(first, a, at_a, pair.vertex_a, pair.simplex_a)
-    _copy_to(second, b, at_b, pair.vertex_b, pair.simplex_b)
+    copy_solid(first, a, at_a, pair.vertex_a, pair.simplex_a)
+    copy_solid(second, b, at_b, pair.vertex_b, pair.simplex_b)
     sign = where(swapped, -1, 1)
     query.margin, query.normal = margin, pair.normal * sign
     _find_points(query, swapped)
     pair.normal, pair.vertex_a, pair.vertex_b = query.normal * sign, first.vertex, second.vertex
     pair.simplex_a, pair.simplex_b = first.simplex, second.simplex
+
+
+@inline
+def touch_along(
+    query: Query, a: Solid, at_a: Pose, b: Solid, at_b: Pose, margin: float, normal: Vec3, own_gap: float
+) -> None:
+    """Like `touch`, but only where a is over b along a given normal.
+
+    If `own_gap`, that of the shapes, is finite, a's furthest point counts even before it is over b.
+    """
+    origin, no_simplex = at_a[0], Vec3(NONE, NONE, NONE)
+    copy_solid(query.a, a, (ZERO, at_a[1]), NONE, no_simplex)
+    copy_solid(query.b, b, (at_b[0] - origin, at_b[1]), NONE, no_simplex)
+    query.margin, query.size, query.least, query.normal = margin, min(a.size, b.size), math.inf, normal
+    query.witness = support_point(query.hulls, query.a, -normal)
+    query.gap = normal.dot(query.witness - support_point(query.hulls, query.b, normal)) - skin(a) - skin(b)
+    query.points.clear()
+    if has_outline(a) and has_outline(b):
+        offer_overlap(query)
+    if own_gap < math.inf:
+        query.gap = min(own_gap, query.gap + LOOSE * query.size)
+        offer_witness(query)
+    if len(query.points) > MOST_POINTS:
+        keep_four(query)
+    for point in query.points:
+        point.position += origin

@@ -54,6 +54,13 @@ def furthest_point(solid: Solid, direction: Vec3) -> Vec3:
     return point
 
 
+def furthest_on_ellipsoid(ellipsoid: Solid, direction: Vec3) -> Vec3:
+    """It is a unit ball, stretched by its half axes."""
+    on_ball = unit(scaled(ellipsoid.rotation.T @ direction, ellipsoid.half), X)
+    point: Vec3 = ellipsoid.position + ellipsoid.rotation @ scaled(on_ball, ellipsoid.half)
+    return point
+
+
 def from_sphere(sphere: Solid, point: Vec3) -> tuple[Vec3, Scalar]:
     """The outward normal of the surface nearest to a point, and the point's distance, which is negative inside."""
     offset = point - sphere.position

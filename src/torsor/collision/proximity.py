@@ -4,8 +4,9 @@ import math
 
 from torsor.collision.broad import find_pairs
 from torsor.collision.narrow import Pose, touch
-from torsor.collision.space import Neighbours, Pair, Placement, Query, Space
-from torsor.compiler.notation import NONE, Buffer, Record, Shared, Span, inline, procedure
+from torsor.collision.space import Indices, Neighbours, Pair, Placement, Query, Space, is_terrain
+from torsor.collision.terrain import begin_search, end_search, find_nearest_triangle
+from torsor.compiler.notation import NONE, Buffer, Record, Shared, Span, call_entry, inline, procedure
 from torsor.spatial.vectors import ZERO, Mat3, Vec3
 
 _WIDENING = 3  # of the margin, each time that no pair is found within it
@@ -40,6 +41,9 @@ class Survey(Record):
     first_margin: float  # of the search for the nearest pair. With zero it ends at the first overlap, or finds nothing
     fixed_reach: float  # the radius of a ball about the origin that holds all fixed shapes, and a point of each plane
     overlaps: Buffer[Nearest]
+    terrain_entry: int  # the address of `measure_to_terrain`, if there is a terrain
+    pair: Indices  # what that is to measure
+    margin: float
 
 
 @inline
@@ -65,11 +69,31 @@ def _forget(nearest: Nearest) -> None:
 
 
 @procedure
+def measure_to_terrain(
+    space: Shared[Space], neighbours: Neighbours, query: Shared[Query], survey: Shared[Survey]
+) -> None:
+    """Like `touch`, but with only the nearest point."""
+    a, terrain, at = (
+        space.colliders[survey.pair.a],
+        space.colliders[survey.pair.b].solid,
+        survey.pair.a - space.first_moving,
+    )
+    position, rotation = neighbours.placements[at].position, neighbours.placements[at].rotation
+    begin_search(query, a.solid, (position, rotation), a.inner_ball.position, terrain, survey.margin)
+    find_nearest_triangle(space.terrains, query)
+    end_search(query, terrain, position)
+
+
+@procedure
 def _keep_nearer(
-    space: Space, neighbours: Neighbours, query: Query, pair: Pair, margin: float, nearest: Nearest
+    space: Space, neighbours: Neighbours, query: Query, survey: Survey, pair: Pair, margin: float, nearest: Nearest
 ) -> None:
     at_a, at_b = _pose_of(space, neighbours, pair.a), _pose_of(space, neighbours, pair.b)
-    touch(query, pair, space.colliders[pair.a].solid, at_a, space.colliders[pair.b].solid, at_b, margin)
+    if is_terrain(space.colliders[pair.b].solid):
+        survey.pair.a, survey.pair.b, survey.margin = pair.a, pair.b, margin
+        call_entry(survey.terrain_entry, space, neighbours, query, survey)
+    else:
+        touch(query, pair, space.colliders[pair.a].solid, at_a, space.colliders[pair.b].solid, at_b, margin)
     for point in query.points:
         if point.gap < nearest.gap:
             nearest.a, nearest.b, nearest.gap = pair.a, pair.b, point.gap
@@ -103,7 +127,7 @@ def find_nearest(space: Shared[Space], neighbours: Neighbours, query: Shared[Que
         while True:
             _find_pairs_within(space, neighbours, margin)
             for pair in neighbours.pairs:
-                _keep_nearer(space, neighbours, query, pair, max(min(margin, nearest.gap), 0.0), nearest)
+                _keep_nearer(space, neighbours, query, survey, pair, max(min(margin, nearest.gap), 0.0), nearest)
                 if margin == 0 and nearest.gap < 0:
                     break
             if nearest.a != NONE or not 0 < margin < _widest_gap(space, neighbours, survey.fixed_reach):
@@ -121,4 +145,4 @@ def find_overlaps(space: Shared[Space], neighbours: Neighbours, query: Shared[Qu
     for pair in neighbours.pairs:
         overlap = survey.overlaps.push()
         _forget(overlap)
-        _keep_nearer(space, neighbours, query, pair, 0.0, overlap)
+        _keep_nearer(space, neighbours, query, survey, pair, 0.0, overlap)

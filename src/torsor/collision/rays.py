@@ -4,21 +4,24 @@ import math
 
 from torsor.collision.bounds import ONES, bounds_of
 from torsor.collision.chords import (
-    GRAZE,
     WHOLE_LINE,
     Chord,
     common,
+    crosses,
+    slopes_of,
     through_box,
     through_capsule,
     through_cylinder,
+    through_ellipsoid,
     through_half_space,
     through_sphere,
 )
-from torsor.collision.primitives import Z, absolute, scaled, unit
+from torsor.collision.primitives import Z, absolute, unit
 from torsor.collision.proximity import Poses, place_colliders
 from torsor.collision.space import (
     BOX,
     CYLINDER,
+    ELLIPSOID,
     HULL,
     PLANE,
     SPHERE,
@@ -28,10 +31,12 @@ from torsor.collision.space import (
     Placement,
     Solid,
     Space,
+    is_terrain,
 )
+from torsor.collision.terrain_rays import meet_terrain
 from torsor.collision.tolerances import NO_LENGTH
 from torsor.compiler.notation import Record, Shared, Span, inline, lane_by_lane, lowest, procedure
-from torsor.compiler.scalar import Scalar, Truth, maximum, minimum, where
+from torsor.compiler.scalar import Scalar, Truth
 from torsor.spatial.vectors import ZERO, Mat3, Vec3
 
 _FEW_LEAVES = 8  # are tried one by one, which is quicker than descending: no test then waits for another
@@ -81,6 +86,8 @@ def chord_of_primitive(solid: Solid, origin: Vec3, direction: Vec3) -> Chord:
         return through_sphere(origin, direction, solid.radius)
     if solid.kind == CYLINDER:
         return through_cylinder(origin, direction, solid.radius, solid.half.z)
+    if solid.kind == ELLIPSOID:
+        return through_ellipsoid(origin, direction, solid.half)
     return through_capsule(origin, direction, solid.radius, solid.half.z - solid.radius)
 
 
@@ -107,22 +114,17 @@ def _meet(space: Space, casting: Casting, ray: Ray, collider: Shared[int], posit
 @inline
 def _meet_fixed(space: Space, casting: Casting, ray: Ray, collider: int) -> None:
     solid = space.colliders[collider].solid
-    _meet(space, casting, ray, collider, solid.position, solid.rotation)
-
-
-def _slopes(origin: Vec3, direction: Vec3) -> tuple[Vec3, Vec3, Vec3]:
-    """Along each axis, the ray is at x when t = scale x - offset. Two offsets widen a box by `GRAZE` at each end."""
-    scale = Vec3(*(1 / where(abs(entry) < NO_LENGTH, NO_LENGTH, entry) for entry in direction))
-    return scale, scaled(origin + ONES * GRAZE, scale), scaled(origin - ONES * GRAZE, scale)
+    if is_terrain(solid):
+        origin, direction = solid.rotation.T @ (ray.origin - solid.position), solid.rotation.T @ ray.direction
+        distance, normal = meet_terrain(space.terrains, solid, origin, direction, ray.distance)
+        if distance < ray.distance:
+            ray.distance, ray.normal = distance, solid.rotation @ normal
+    else:
+        _meet(space, casting, ray, collider, solid.position, solid.rotation)
 
 
 def _crosses(bounds: Bounds, slopes: tuple[Vec3, Vec3, Vec3], distance: Scalar) -> Truth:
-    """Whether a ray is in a box somewhere before this distance."""
-    scale, low_offset, high_offset = slopes
-    at_low, at_high = scaled(bounds.low, scale) - low_offset, scaled(bounds.high, scale) - high_offset
-    enters, leaves = Vec3(*map(minimum, at_low, at_high)), Vec3(*map(maximum, at_low, at_high))
-    first = maximum(maximum(enters.x, enters.y), maximum(enters.z, 0))
-    return first <= minimum(minimum(leaves.x, leaves.y), minimum(leaves.z, distance))
+    return crosses(bounds.low, bounds.high, slopes, distance)
 
 
 @inline
@@ -130,14 +132,14 @@ def cast(space: Space, casting: Casting, ray: Ray) -> None:
     """Shorten the ray to the first shape that it meets."""
     for plane in range(space.planes):
         _meet_fixed(space, casting, ray, plane)
-    slopes, tree, index = _slopes(ray.origin, ray.direction), space.fixed, 0
+    slopes, tree, index = slopes_of(ray.origin, ray.direction), space.fixed, 0
     while index < len(tree.nodes):
         node = tree.nodes[index]
-        crosses = _crosses(node.bounds, slopes, ray.distance)
+        is_crossed = _crosses(node.bounds, slopes, ray.distance)
         if node.count > _FEW_LEAVES:
-            index = lowest(index + 1 if crosses else index + 2 * node.count - 1)
+            index = lowest(index + 1 if is_crossed else index + 2 * node.count - 1)
         else:
-            if crosses:
+            if is_crossed:
                 for leaf in tree.leaves[node.first : node.first + node.count]:
                     if _crosses(tree.boxes[leaf], slopes, ray.distance):
                         _meet_fixed(space, casting, ray, space.planes + leaf)

@@ -1,9 +1,12 @@
 """The data of collision detection: what is constant in a scene, what each world has, and the work of one query."""
 
 from torsor.compiler.notation import Buffer, Record, Separate, Span, Unmasked
+from torsor.compiler.scalar import Truth
 from torsor.spatial.vectors import Mat3, Vec3
 
-PLANE, SPHERE, CAPSULE, BOX, CYLINDER, HULL = range(6)
+PLANE, SPHERE, CAPSULE, BOX, CYLINDER, HULL, ELLIPSOID = range(7)
+TRIANGLE = 7  # one of a terrain's. The columns of its `rotation` are its corners, and `half` is its normal
+HEIGHT_FIELD, TRIANGLES = 8, 9  # the terrains, which are fixed and need not be convex
 
 
 class Solid(Record):
@@ -12,13 +15,17 @@ class Solid(Record):
     kind: int
     radius: float
     half: Vec3  # half the edges of its bounding box in its own axes
-    hull: int  # where its entries begin in `Hulls.starts`
-    size: float  # its least thickness; infinite for a plane
+    hull: int  # where its entries begin in `Hulls.starts`; or its place in `Terrains.items`
+    size: float  # its least thickness; infinite for a plane or a terrain
     reach: float  # the radius of a ball about `position` that holds it
     position: Vec3
     rotation: Mat3  # from its own axes to those that it is placed in
     vertex: int  # of a hull: where the next search for a furthest vertex begins, or NONE
     simplex: Vec3  # and its vertices in the three differences that GJK last ended with against a hull, or NONE
+
+
+def is_terrain(solid: Solid) -> Truth:
+    return solid.kind >= HEIGHT_FIELD
 
 
 class Collider(Record):
@@ -62,6 +69,42 @@ class BoundsTree(Record):
     nodes: Buffer[TreeNode]
 
 
+class Terrain(Record):
+    """A height field or a mesh of triangles, in its own axes."""
+
+    kind: int
+    low: Vec3  # of the box around its surface
+    high: Vec3
+    first: int  # a field's first height, or a mesh's first node
+    end: int  # of the nodes
+    rows: int  # of heights, along x
+    columns: int
+    cells_per_x: float  # 1/m
+    cells_per_y: float
+
+
+class TerrainNode(Record):
+    """Of a mesh's tree, which is stored depth first."""
+
+    bounds: Bounds
+    first: int  # its triangles, if it is a leaf
+    end: int
+    after: int  # the next node that is not under it
+
+
+class Triangle(Record):
+    p: Vec3
+    q: Vec3
+    r: Vec3
+
+
+class Terrains(Record):
+    items: Span[Terrain]
+    heights: Span[float]
+    nodes: Span[TerrainNode]
+    triangles: Span[Triangle]
+
+
 class Space(Record):
     """What all worlds of a scene share. The colliders are the planes, the other fixed shapes, and those that move."""
 
@@ -69,6 +112,7 @@ class Space(Record):
     planes: int
     first_moving: int
     fixed: BoundsTree  # over the fixed shapes that are not planes
+    terrains: Terrains
     is_heap: bool  # whether moving shapes are too many to list their pairs, and find each other in a tree
     partners: Span[int]  # otherwise, for each moving collider, the earlier moving ones that it may collide with
     excluded: Span[int]  # for each link, those that it passes through. `partners` has left them out already
@@ -195,6 +239,63 @@ class Facet(Record):
     offset: float
 
 
+class NearTriangle(Record):
+    """Its corners are anticlockwise about `face`, which is its normal on the side of the shape."""
+
+    p: Vec3
+    q: Vec3
+    r: Vec3
+    features: Vec3  # of the corners
+    face: Vec3
+    is_under_tip: bool  # whether the shape's furthest point against the face is over it
+    state: int
+    normal: Vec3  # these three as in a `Query`
+    gap: float
+    witness: Vec3
+
+
+class HoldingPlane(Record):
+    """normal · x = offset. A contact keeps the shape above it."""
+
+    normal: Vec3
+    offset: float
+    is_whole: bool  # whether that holds for all of the shape, and not only over one triangle
+
+
+class TerrainSearch(Record):
+    """The work on one shape and one terrain, in the terrain's axes. Its points are relative to the shape's `centre`."""
+
+    kind: int
+    terrain: int
+    centre: Vec3
+    inside: Vec3  # a point well inside the shape
+    extent: Vec3  # half the edges of the box around it
+    travel: Vec3  # in this step, if nothing touches it
+    width: float  # how far it looks around the shape and its way: the margin, unless that would find too much
+    first_contact: int  # of the shape's with other things, in the list that the step is adding to
+    triangles: Buffer[NearTriangle]
+    order: Buffer[int]
+    planes: Buffer[HoldingPlane]
+    offered: Buffer[ManifoldPoint]
+    kept: Buffer[ManifoldPoint]
+
+
+class Manifold(Record):
+    """The contacts of a pair of colliders, as the search for seams sees them."""
+
+    a: int
+    b: int
+    first: int
+    end: int
+    normal: Vec3  # of the least gap
+    gap: float
+    group: int  # the first manifold whose a has the same carrier
+    is_inner_ball: bool
+    is_hidden: bool
+    how: int
+    new_normal: Vec3
+
+
 class Query(Record):
     """The work of one `touch`, in the world's axes with the origin at a."""
 
@@ -217,3 +318,5 @@ class Query(Record):
     differences: Buffer[Difference]
     facets: Buffer[Facet]
     horizon: Buffer[Indices]  # edges between differences
+    search: TerrainSearch
+    manifolds: Buffer[Manifold]

@@ -2,10 +2,11 @@
 
 import math
 
-from torsor.collision.primitives import axis, box_face, cylinder_cap, furthest_point, skin
-from torsor.collision.space import BOX, CYLINDER, HULL, Hulls, Outline, Solid
+from torsor.collision.primitives import axis, box_face, cylinder_cap, furthest_on_ellipsoid, furthest_point, skin
+from torsor.collision.space import BOX, CYLINDER, ELLIPSOID, HULL, SPHERE, TRIANGLE, Hulls, Outline, Solid
+from torsor.collision.tolerances import STEEP
 from torsor.compiler.notation import NONE, inline, procedure
-from torsor.compiler.scalar import Scalar, clip, floor, maximum, where
+from torsor.compiler.scalar import Scalar, Truth, clip, floor, maximum, where
 from torsor.spatial.vectors import ZERO, Vec3
 
 CAP_CORNERS = 12  # a multiple of four, so that a square is among them; the polygon is within 3.5% of the rim
@@ -54,8 +55,26 @@ def _furthest_vertex(hulls: Hulls, hull: Solid, direction: Vec3) -> int:
     return best
 
 
+def has_outline(solid: Solid) -> Truth:
+    """Whether it can touch along a line or a face."""
+    return (solid.kind > SPHERE) & (solid.kind != ELLIPSOID)
+
+
 def placed(solid: Solid, local: Vec3) -> Vec3:
     return solid.position + solid.rotation @ local
+
+
+@procedure
+def _furthest_on_others(solid: Solid, direction: Vec3) -> Vec3:
+    """Of an ellipsoid or a triangle."""
+    if solid.kind == ELLIPSOID:
+        return furthest_on_ellipsoid(solid, direction)
+    (p, q, r), (x, y, z) = (*map(_vector, solid.rotation.T),), solid.rotation.T @ direction
+    return p if x >= max(y, z) else q if y >= z else r
+
+
+def _vector(entries: tuple[Scalar, ...]) -> Vec3:
+    return Vec3(*entries)
 
 
 @inline
@@ -63,6 +82,8 @@ def support_point(hulls: Hulls, solid: Solid, direction: Vec3) -> Vec3:
     """The point of the core that lies furthest along a direction."""
     if solid.kind == HULL:
         return placed(solid, hulls.vertices[_furthest_vertex(hulls, solid, direction)].position)
+    if solid.kind > HULL:
+        return _furthest_on_others(solid, direction)
     return furthest_point(solid, direction)
 
 
@@ -120,15 +141,31 @@ def _outline_rod(rod: Solid, direction: Vec3, outline: Outline) -> None:
         _add_corner(outline, middle + along, 1)
 
 
+@inline
+def _outline_triangle(triangle: Solid, direction: Vec3, outline: Outline) -> None:
+    """Its face; or if that is seen from the side, the edge without its lowest corner."""
+    cosine, (x, y, z) = triangle.half.dot(direction), triangle.rotation.T @ direction
+    lowest = NONE if abs(cosine) > 2 * STEEP else 0 if x <= min(y, z) else 1 if y <= z else 2
+    (p, q, r), features = (*map(_vector, triangle.rotation.T),), triangle.simplex
+    outline.normal = triangle.half * (0.0 if lowest != NONE else 1.0 if cosine > 0 else -1.0)
+    outline.offset = outline.normal.dot(p)
+    for count in range(3):
+        if (k := count if cosine > 0 else 2 - count) != lowest:
+            feature = features.x if k == 0 else features.y if k == 1 else features.z
+            _add_corner(outline, p if k == 0 else q if k == 1 else r, int(feature))
+
+
 @procedure
 def find_outline(hulls: Hulls, solid: Solid, direction: Vec3, outline: Outline, which: int) -> None:
-    """For anything but a plane or a sphere. `which` is 0 or 1, and keeps apart the features of a pair's two shapes."""
+    """Of what `has_outline`. `which` is 0 or 1, and keeps apart the features of a pair's two shapes."""
     corners = outline.corners
     corners.clear()
     if solid.kind == BOX:
         _outline_box(solid, direction, outline)
     elif solid.kind == HULL:
         _outline_hull(hulls, solid, direction, outline)
+    elif solid.kind == TRIANGLE:
+        _outline_triangle(solid, direction, outline)
     else:
         _outline_rod(solid, direction, outline)
     previous = corners[len(corners) - 1]

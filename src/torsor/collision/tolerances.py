@@ -10,6 +10,14 @@ SAME_GAP = by_width(5e-8, 1e-5)
 # more, and a face carries load visibly beyond its edge.
 ON_BORDER = 1e-4
 
+# Surfaces this close to one plane are flush, and nothing catches on the edge between them. Less, and the rounding of a
+# mesh file makes steps; more, and shapes pass through a real one.
+FLUSH = 1e-4
+
+# How far a shape may sink into a slope in the step before it gets over it. It exceeds the margin of a shape at rest,
+# which therefore never leans on the slope's plane beyond its border.
+LOOSE = 0.01
+
 # Radians. A normal this close to a face's becomes the face's own. It exceeds the tilt of bodies that rest on each
 # other, and changes a gap by half its square.
 FLAT = by_width(1e-4, 1e-3)

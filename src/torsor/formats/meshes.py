@@ -18,8 +18,9 @@ from torsor.formats.mesh_files.pieces import Piece as Piece
 from torsor.formats.mesh_files.pieces import placed
 from torsor.model.shapes import Mesh, Triple, unplaced
 
+MOST_TRIANGLES = 5_000_000  # of a mesh that collides as its triangles or its pieces
 # Of the mesh's size. A shallower hollow is taken for the facets of a curved surface, and gives no warning.
-_DEEPEST_QUIET_HOLLOW = 0.01
+DEEPEST_QUIET_HOLLOW = 0.01
 _HULLS_KEPT = 1024
 _WITH_OTHER_FILES = (".gltf", ".glb")  # their vertices can lie in those, so their own bytes do not settle the hull
 _LARGEST = 1e50  # m. Beyond it, volumes and inertias overflow.
@@ -58,6 +59,26 @@ def convex_hull(mesh: Mesh, label: str | None = None) -> Triangles:
     return hull.triangles
 
 
+def hollowness(mesh: Mesh) -> float:
+    """The depth of the deepest hollow that its hull fills, as a share of its size."""
+    return _hull(*identified(mesh)).hollowness
+
+
+def triangles_of(mesh: Mesh) -> Triangles:
+    """As `read_mesh`, within the limits of collision. Callers share the arrays of the last few meshes."""
+    return _checked_triangles(*identified(mesh))
+
+
+@functools.lru_cache(maxsize=2)
+def _checked_triangles(mesh: Mesh, _identity: tuple[int, ...]) -> Triangles:
+    if mesh.faces is None or len(mesh.faces) <= MOST_TRIANGLES:
+        vertices, faces = read_mesh(mesh)
+        if len(faces) <= MOST_TRIANGLES:
+            checked_size(mesh, vertices)
+            return vertices, faces
+    raise FileError(f"{name_of(mesh)} has more than the limit of {MOST_TRIANGLES:,} triangles; simplify it")
+
+
 def identified(mesh: Mesh) -> tuple[Mesh, tuple[int, ...]]:
     """A key for what is made of a mesh in this process, which changes when its file does."""
     if mesh.file is None:
@@ -87,6 +108,7 @@ def name_of(mesh: Mesh) -> str:
 @dataclass
 class _Hull:
     triangles: Triangles
+    hollowness: float
     warning: str | None  # until it has been given
 
 
@@ -97,9 +119,9 @@ def _hull(mesh: Mesh, _identity: tuple[int, ...]) -> _Hull:
         array.flags.writeable = False
     warning = (
         f"{name_of(mesh)} is concave and collides as its convex hull, which fills hollows {depth:.2g} m deep; "
-        "to keep them, split it into convex parts"
+        'to keep them, split it into convex parts or set collide = "decompose"'
     )
-    return _Hull(hull, warning if depth > _DEEPEST_QUIET_HOLLOW * size else None)
+    return _Hull(hull, float(depth / size), warning if depth > DEEPEST_QUIET_HOLLOW * size else None)
 
 
 def _measured_hull(mesh: Mesh) -> tuple[Any, ...]:

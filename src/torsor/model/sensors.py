@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from torsor.core.errors import ModelError, listing, unknown_name
 from torsor.model import values
-from torsor.model.shapes import Mesh, Plane, Shape
+from torsor.model.shapes import HeightField, Mesh, Plane, Shape
 from torsor.spatial.orientations import rpy_quaternion
 
 Numbers = tuple[float, ...]
@@ -119,7 +119,7 @@ def _cutoff(key: str, value: Any) -> float:
 
 
 def _zone(key: str, value: Any) -> Shape:
-    if not isinstance(value, Shape) or isinstance(value, Mesh | Plane):
+    if not isinstance(value, Shape) or isinstance(value, HeightField | Mesh | Plane):
         raise ModelError(f"{key} must be a sphere, box, capsule, cylinder or ellipsoid, got {value!r}")
     return value
 

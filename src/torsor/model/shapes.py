@@ -11,7 +11,7 @@ from torsor.model import grids
 from torsor.model.values import entries, is_several, real
 
 Triple = tuple[float, float, float]
-Surfaced = TypeVar("Surfaced", "Mesh", "HeightField")
+Surfaced = TypeVar("Surfaced", bound="Mesh | HeightField")
 
 COLLIDE = ("hull", "triangles", "decompose")
 

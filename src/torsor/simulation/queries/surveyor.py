@@ -6,7 +6,7 @@ import numpy as np
 
 from torsor.collision.broad import prepare_space
 from torsor.collision.geometry import new_query
-from torsor.collision.proximity import Nearest, Survey, find_nearest, find_overlaps
+from torsor.collision.proximity import Nearest, Survey, find_nearest, find_overlaps, measure_to_terrain
 from torsor.collision.space import PLANE, Neighbours
 from torsor.compiler.ir.layout import Format, single_dtype
 from torsor.compiler.memory import Memory, Records
@@ -18,6 +18,7 @@ from torsor.simulation.setup import Setup
 from torsor.simulation.worlds.colliders import able_to_touch, arranged, held_shapes, listed_partners
 
 PROXIMITY = Unit(prepare_space, find_nearest, find_overlaps)
+TO_TERRAIN = Unit(measure_to_terrain)
 
 _NEAREST = single_dtype(Nearest)
 _FIRST_MARGIN = 0.1  # of the reach of a middling moving shape
@@ -48,6 +49,8 @@ class Surveyor:
             neighbours, survey = Memory(Neighbours), Memory(Survey, single=True)
         neighbours.new_spans("placements", len(self._moving))
         survey["fixed_reach"] = self._fixed_reach
+        if self.colliders.geometry.terrains:
+            survey["terrain_entry"] = TO_TERRAIN.build(Format()).address(measure_to_terrain)
         return neighbours, new_query(self.colliders.geometry), survey
 
     def nearest(self, q: Array, *, any_overlap: bool = False) -> Records:

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from torsor.core.errors import TorsorError
-from torsor.formats.meshes import convex_hull
-from torsor.model import Mesh, Plane
+from torsor.formats.convex_pieces import colliding_meshes
+from torsor.formats.heights import read_heights
+from torsor.model import HeightField, Mesh, Plane
 from torsor.simulation.scene import values
 from torsor.simulation.scene.entries import (
     POSE_FIELDS,
@@ -81,10 +82,12 @@ def body_setup(body: Mapping[str, Any], surface: Surface, solids: Solids, label:
     """`label` names the body in warnings."""
     refuse_both(body, "mass", "density")
     parts = _parts(body, surface)
-    for part in parts:
-        if isinstance(part.shape, Mesh):
-            convex_hull(part.shape, label)  # so that a file's faults are reported with its body
     fixed = _is_fixed(body, parts)
+    for part in parts:  # so that a file's faults are reported with its body
+        if isinstance(part.shape, Mesh):
+            colliding_meshes(part.shape, "fixed" if fixed else "moving", label)
+        elif isinstance(part.shape, HeightField):
+            read_heights(part.shape)
     kinematic = _is_kinematic(body, fixed)
     mass, com, inertia = (
         _NO_MASS if fixed or kinematic else mass_properties(body, [solids.of(p.shape) for p in parts], label)
@@ -136,16 +139,16 @@ def _part(part: Mapping[str, Any], surface: Surface, color: values.Numbers | Non
 
 
 def _is_fixed(body: Mapping[str, Any], parts: tuple[BodyPart, ...]) -> bool:
-    plane = any(isinstance(part.shape, Plane) for part in parts)
-    if plane and not body.get("fixed", "mass" not in body and "density" not in body):
+    ground = next((type(p.shape).__name__.lower() for p in parts if isinstance(p.shape, Plane | HeightField)), None)
+    if ground and not body.get("fixed", "mass" not in body and "density" not in body):
         given = next(key for key in ("fixed", "mass", "density") if key in body)
-        raise TorsorError(f"a plane is always fixed; remove {given}, or use a box")
-    if not plane and not body.get("fixed"):
+        raise TorsorError(f"a {ground} is always fixed; remove {given}, or use a box")
+    if not ground and not body.get("fixed"):
         return False
     for key in _MOTION:
         if any(body.get(key, ())):
             raise TorsorError(
-                f"{'a plane is always' if plane else 'it is'} fixed, so it can have no {key}; remove that"
+                f"{f'a {ground} is always' if ground else 'it is'} fixed, so it can have no {key}; remove that"
             )
     return True
 

@@ -79,5 +79,5 @@ def _mesh(mesh: Mesh) -> UniformSolid:
     try:
         volume, com, inertia = mesh_mass_properties(*surface)
     except TorsorError:  # it encloses no solid
-        volume, com, inertia = mesh_mass_properties(*convex_hull(mesh))
+        volume, com, inertia = mesh_mass_properties(*convex_hull(unplaced(mesh, collide="hull")))
     return UniformSolid(float(volume), com, inertia / volume)

@@ -1,13 +1,14 @@
 """Finding this step's contacts, and carrying over the impulses of the last one."""
 
 import math
+from collections.abc import Callable
 
 from torsor.collision.broad import clears_everything, find_pairs
 from torsor.collision.narrow import Pose, touch
 from torsor.collision.planes import ball_on_plane
 from torsor.collision.primitives import axis
-from torsor.collision.space import PLANE, SPHERE, ManifoldPoint, Pair, Solid
-from torsor.compiler.notation import NONE, inline, lane_by_lane, procedure
+from torsor.collision.space import PLANE, SPHERE, Manifold, ManifoldPoint, Pair, Solid, is_terrain
+from torsor.compiler.notation import NONE, call_entry, inline, lane_by_lane, procedure
 from torsor.compiler.scalar import Scalar, Truth, where
 from torsor.constraints.contact import SLOP
 from torsor.simulation.step.free_bodies import cayley
@@ -24,7 +25,7 @@ _MOST_TURN = 0.1  # rad: so is a pair that turns further in a step, and by no mo
 _MOST_ADVANCES = 16
 # Contact points stand for a shape only while it turns little, and a hard hit on a corner spins it by radians a step.
 # So a shape that may travel past its inner radius also collides as its inner ball, which has no corners.
-_INNER_BALL_FEATURE = -1
+INNER_BALL_FEATURE = -1
 
 
 @inline
@@ -44,24 +45,24 @@ def _place_colliders(world: World) -> None:
 
 
 @inline
-def _margin_of(world: World, collider: int) -> float:
+def margin_of(world: World, collider: int) -> float:
     moving = collider - world.space.first_moving
     return world.neighbours.placements[moving].margin if moving >= 0 else 0.0
 
 
-def _carrier_of(world: World, collider: int) -> Carrier:
+def carrier_of(world: World, collider: int) -> Carrier:
     return world.carriers[world.attachments[collider].carrier]
 
 
 @inline
-def _shape_at(world: World, index: int, as_inner_ball: bool, time: float) -> tuple[Solid, Pose]:
+def shape_at(world: World, index: int, as_inner_ball: bool, time: float) -> tuple[Solid, Pose]:
     """A collider or its inner ball, at a time within the step if nothing touches it."""
     collider, moving = world.space.colliders[index], index - world.space.first_moving
     if moving < 0:
         return collider.solid, (collider.solid.position, collider.solid.rotation)
     position, rotation = world.neighbours.placements[moving].position, world.neighbours.placements[moving].rotation
     if time > 0:
-        carrier = _carrier_of(world, index)
+        carrier = carrier_of(world, index)
         turn, centre = cayley(carrier.motion.angular * time).matrix(), carrier.position + carrier.motion.linear * time
         position, rotation = centre + turn @ (position - carrier.position), turn @ rotation
     if as_inner_ball:
@@ -104,7 +105,7 @@ def _time_to_meet(world: World, pair: Pair, a: Solid, b: Solid, time: float) -> 
 @inline
 def _passes_by(world: World, pair: Pair, time: float) -> bool:
     """Whether the query, at this time, has no plane that also parts the pair at the start. If so, mark its actors."""
-    first, second, found = _carrier_of(world, pair.a), _carrier_of(world, pair.b), len(world.query.points) == 0
+    first, second, found = carrier_of(world, pair.a), carrier_of(world, pair.b), len(world.query.points) == 0
     for point in world.query.points:
         found = found or point.gap < _separation_speed(point, first, second, time) * time
     for collider in (pair.a, pair.b):
@@ -114,8 +115,8 @@ def _passes_by(world: World, pair: Pair, time: float) -> bool:
 
 
 @inline
-def _add_contact(
-    world: World, pair: Pair, middle: Vec3, normal: Vec3, gap: float, feature: int, origin: Vec3
+def add_contact(
+    world: World, pair: Pair | Manifold, middle: Vec3, normal: Vec3, gap: float, feature: int, origin: Vec3
 ) -> ContactPoint:
     """Two movers share the middle of the gap, which conserves angular momentum. Against the fixed world the point is on
     the mover's own surface. `origin` is a's position.
@@ -127,18 +128,18 @@ def _add_contact(
     return contact
 
 
-@procedure
-def _add_points(world: World, pair: Pair, inner_ball: int) -> None:
-    """Of the pair where it meets. `inner_ball` is the collider that is taken as its inner ball, or NONE.
+@inline
+def add_points_where_they_meet(world: World, pair: Pair, inner_ball: int, find_points: Callable[..., None]) -> None:
+    """`inner_ball` is the collider that is taken as its inner ball, or NONE. `find_points` is like `_touch`.
 
     What is found of a pair that passes by holds only on the free path. If a hit takes one of the two off that, the
     substep is split; one that cannot be split has the plane between the nearest points at its start instead.
     """
-    time, advances, margin = 0.0, 0, _margin_of(world, pair.a) + _margin_of(world, pair.b)
+    time, advances, margin = 0.0, 0, margin_of(world, pair.a) + margin_of(world, pair.b)
     while True:
-        a, at_a = _shape_at(world, pair.a, pair.a == inner_ball, time)
-        b, at_b = _shape_at(world, pair.b, pair.b == inner_ball, time)
-        touch(world.query, pair, a, at_a, b, at_b, margin)
+        a, at_a = shape_at(world, pair.a, pair.a == inner_ball, time)
+        b, at_b = shape_at(world, pair.b, pair.b == inner_ball, time)
+        find_points(world, pair, a, at_a, b, at_b, margin)
         wait = _time_to_meet(world, pair, a, b, time) if len(world.query.points) and advances < _MOST_ADVANCES else 0.0
         if wait > 0:
             time, advances = time + wait, advances + 1
@@ -147,13 +148,23 @@ def _add_points(world: World, pair: Pair, inner_ball: int) -> None:
         else:
             break
     for point in world.query.points:
-        feature = point.feature if inner_ball == NONE else _INNER_BALL_FEATURE
-        contact = _add_contact(world, pair, point.position, point.normal, point.gap, feature, at_a[0])
+        feature = point.feature if inner_ball == NONE else INNER_BALL_FEATURE
+        contact = add_contact(world, pair, point.position, point.normal, point.gap, feature, at_a[0])
         if time > 0:  # taken back to the start of the step
-            first, second = _carrier_of(world, pair.a), _carrier_of(world, pair.b)
+            first, second = carrier_of(world, pair.a), carrier_of(world, pair.b)
             contact.point_a -= first.motion.linear * time
             contact.point_b -= second.motion.linear * time
             contact.gap -= _separation_speed(point, first, second, time) * time
+
+
+@inline
+def _touch(world: World, pair: Pair, a: Solid, at_a: Pose, b: Solid, at_b: Pose, margin: float) -> None:
+    touch(world.query, pair, a, at_a, b, at_b, margin)
+
+
+@procedure
+def _add_points(world: World, pair: Pair, inner_ball: int) -> None:
+    add_points_where_they_meet(world, pair, inner_ball, _touch)
 
 
 def _is_ball_on_plane(world: World, pair: Pair) -> Truth:
@@ -167,18 +178,20 @@ def _add_contacts(world: World, pair: Pair) -> None:
     if _is_ball_on_plane(world, pair):
         centre, normal = world.neighbours.placements[pair.a - world.space.first_moving].position, axis(b)
         position, gap, _ = ball_on_plane(ZERO, a.radius, normal, normal.dot(b.position - centre), 0)
-        _add_contact(world, pair, centre + position, normal, gap, 0, centre)
+        add_contact(world, pair, centre + position, normal, gap, 0, centre)
+        return
+    if is_terrain(b):  # terrain.py adds these
         return
     _add_points(world, pair, NONE)
     if len(world.found) > before:
         for index in (pair.a, pair.b):
             collider = world.space.colliders[index]
-            if _margin_of(world, index) > collider.inner_radius and collider.solid.kind != SPHERE:
+            if margin_of(world, index) > collider.inner_radius and collider.solid.kind != SPHERE:
                 _add_points(world, pair, index)
 
 
 @inline
-def _hand_over(world: World, old: ContactPoint, first: int) -> None:
+def hand_over(world: World, old: ContactPoint, first: int) -> None:
     """Its impulse goes to the new point of the same feature, or else to the nearest, so the pair's force is kept."""
     heir, nearest = NONE, math.inf
     for index in range(first, len(world.found)):
@@ -199,7 +212,12 @@ def _is_dormant(world: World, collider: int) -> bool:
 
 
 @inline
-def _comes_before(one: Pair | ContactPoint, pair: Pair) -> bool:
+def is_dormant(world: World, pair: Pair | Manifold) -> bool:
+    return world.settings.sleep and _is_dormant(world, pair.a) and _is_dormant(world, pair.b)
+
+
+@inline
+def comes_before(one: Pair | ContactPoint | Manifold, pair: Pair | ContactPoint | Manifold) -> bool:
     return one.a < pair.a or (one.a == pair.a and one.b < pair.b)
 
 
@@ -213,21 +231,21 @@ def _touch_pairs(world: World) -> None:
     world.found.clear()
     for index, pair in enumerate(world.neighbours.pairs):
         if not _is_ball_on_plane(world, pair):
-            while last_pair < len(last_pairs) and _comes_before(last_pairs[last_pair], pair):
+            while last_pair < len(last_pairs) and comes_before(last_pairs[last_pair], pair):
                 last_pair += 1
-            if last_pair < len(last_pairs) and not _comes_before(pair, last_pairs[last_pair]):
+            if last_pair < len(last_pairs) and not comes_before(pair, last_pairs[last_pair]):
                 world.neighbours.pairs[index] = last_pairs[last_pair]
         first = len(world.found)
-        is_dormant = world.settings.sleep and _is_dormant(world, pair.a) and _is_dormant(world, pair.b)
-        if not is_dormant:
+        sleeps = is_dormant(world, pair)
+        if not sleeps:
             _add_contacts(world, pair)
-        while at < len(old) and _comes_before(old[at], pair):
+        while at < len(old) and comes_before(old[at], pair):
             at += 1
         while at < len(old) and old[at].a == pair.a and old[at].b == pair.b:
-            if is_dormant:
+            if sleeps:
                 world.found.append(old[at])
             else:
-                _hand_over(world, old[at], first)
+                hand_over(world, old[at], first)
             at += 1
 
 
@@ -240,6 +258,10 @@ def find_contacts(world: World) -> None:
         if world.settings.sleep and world.settings.has_moving_surfaces:
             wake_neighbours(world)
         _touch_pairs(world)
+        world.is_finding_contacts = True
+        for entry in world.contact_entries:
+            call_entry(entry, world)
+        world.is_finding_contacts = False
 
 
 @lane_by_lane

@@ -244,6 +244,7 @@ class World(Record):
     ancestries: Shared[Span[Ancestry]]
     mountings: Shared[Span[Mounting]]
     leaders: Shared[Span[int]]  # for each actor, the first of its mechanism, or NONE; empty if there are no mechanisms
+    contact_entries: Shared[Span[int]]  # the addresses of `add_terrain_contacts` and `mend_seams`, where needed
 
     # Each world's own
     index: int  # among those of a batch; NONE for a lane that has no world
@@ -296,6 +297,8 @@ class World(Record):
     readings: Unmasked[Span[float]]  # of the sensors
     neighbours: Neighbours
     found: Separate[Buffer[ContactPoint]]
+    found_before: Separate[Buffer[ContactPoint]]  # the list that those entries are rewriting
+    is_finding_contacts: bool  # for those entries, which run in all lanes
     gathered: GatheredContact
     query: Shared[Pointer[Query]]
     island: Pointer[Island]

@@ -81,6 +81,7 @@ class WorldBatch:
         for name, table in self.stage.tables.items():
             worlds.attach(name, table)
         worlds.link("space", self.stage.space(self._build, worlds.form.real_bytes))
+        worlds.attach("contact_entries", self.stage.contact_entries(worlds.form))
         self.use_kernels(self.loaded)
 
     def use_kernels(self, loaded: list[list[str]]) -> None:

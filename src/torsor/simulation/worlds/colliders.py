@@ -13,8 +13,10 @@ from torsor.compiler.memory import Memory, Records
 from torsor.compiler.notation import NONE
 from torsor.core.arrays import Array
 from torsor.core.errors import TorsorError, listing, warn
-from torsor.model import Plane, Shape
+from torsor.formats.convex_pieces import Role, colliding_meshes
+from torsor.model import HeightField, Mesh, Plane, Shape
 from torsor.model.tree import WORLD
+from torsor.simulation.scene.entries import blaming
 from torsor.simulation.setup import RobotSetup, Setup, Surface, bits_meet
 from torsor.simulation.step.robot_tree import stepped_tree
 from torsor.simulation.step.world import Attachment
@@ -60,7 +62,20 @@ class Colliders(NamedTuple):
         return [self.held[index].name for index in np.argsort(self.listed)]
 
     def new_space(self, partners: Records | None) -> Memory:
-        return new_space(self.geometry.colliders, self.first_moving, partners, self.excluded)
+        space = new_space(self.geometry.colliders, self.first_moving, partners, self.excluded)
+        for name, table in self.geometry.terrains.items():
+            space.attach(f"terrains.{name}", table)
+        return space
+
+    def has_seams(self) -> bool:
+        """Whether several shapes that move as one, and are not all planes, can meet anything but a plane."""
+        counts = Counter(NONE if each.actor == NONE else each.carrier for each in self.held)
+        has_solid_ground = any(each.actor == NONE and not isinstance(each.shape, Plane) for each in self.held)
+        if has_solid_ground and counts[NONE] > 1:
+            return True
+        actors = {each.actor for each in self.held} - {NONE}
+        meets_solids = has_solid_ground or len(actors) > 1 or any(each.self_collides for each in self.held)
+        return meets_solids and any(count > 1 for carrier, count in counts.items() if carrier != NONE)
 
 
 def colliders_of(setup: Setup) -> Colliders:
@@ -73,6 +88,7 @@ def colliders_of(setup: Setup) -> Colliders:
 
 def arranged(held: list[Carried], setup: Setup) -> Colliders:
     """Of some of a scene's shapes."""
+    held = _with_meshes_decided(held, setup)
     order = np.argsort([_rank(each) for each in held], kind="stable")
     held = [held[index] for index in order]
     geometry = _placed_geometry(held) if held else geometry_of([], [])
@@ -81,6 +97,19 @@ def arranged(held: list[Carried], setup: Setup) -> Colliders:
     pairs = [[f"{robot.name}/{link}" for link in pair] for robot in setup.robots for pair in robot.excluded]
     excluded = np.array([(links[a], links[b]) for a, b in pairs if a in links and b in links], np.int64)
     return Colliders(held, geometry, order, sum(each.carrier == NONE for each in held), excluded.reshape(-1, 2))
+
+
+def _with_meshes_decided(held: list[Carried], setup: Setup) -> list[Carried]:
+    """Each mesh as its hull, its triangles, or the hulls of its pieces."""
+    jointed, decided = {len(setup.bodies) + k for k, robot in enumerate(setup.robots) if robot.model.nv}, []
+    for each in held:
+        if isinstance(each.shape, Mesh):
+            role: Role = "moving" if each.carrier != NONE else "robot's base" if each.owner in jointed else "fixed"
+            with blaming(each.name):
+                decided += [each._replace(shape=mesh) for mesh in colliding_meshes(each.shape, role, each.name)]
+        else:
+            decided.append(each)
+    return decided
 
 
 def _rank(held: Carried) -> int:
@@ -120,8 +149,8 @@ def _robot_shapes(robot: RobotSetup, owner: int, actor: int, first_carrier: int)
             holder = (actor, first_carrier + body, above)
         for shape in model.link(link).shapes:
             name = f"{robot.name}/{link}"
-            if isinstance(shape, Plane) and body != WORLD:
-                warn(f"{name} moves, so its plane is left out of collision")
+            if isinstance(shape, Plane | HeightField) and body != WORLD:
+                warn(f"{name} moves, so its {type(shape).__name__.lower()} is left out of collision")
             else:
                 shapes.append(
                     Carried(name, shape, robot.surfaces[link], owner, *holder, robot.self_collision, position, rotation)

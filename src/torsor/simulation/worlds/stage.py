@@ -26,6 +26,8 @@ from torsor.simulation.setup import Setup
 from torsor.simulation.states import Kinematic, initial_state, kinematic_places, quaternion_places
 from torsor.simulation.step.robot_kernels import RobotKernels
 from torsor.simulation.step.robot_tree import position_indices
+from torsor.simulation.step.seams import SEAMS, mend_seams
+from torsor.simulation.step.terrain import TERRAIN, add_terrain_contacts
 from torsor.simulation.step.world import Ancestry, DofPlace, Mounting, Robot
 from torsor.simulation.worlds.body_table import body_table
 from torsor.simulation.worlds.colliders import Colliders, attachments_of, colliders_of, listed_partners, reaches
@@ -63,6 +65,7 @@ class Stage:
         self.sensor_plans: dict[tuple[str, ...], Any] = {}  # by the sensors' names
         self.idle_batches: tuple[Any, dict[int, Any]] = (None, {})  # of the last rollout, with its kind
         partners = listed_partners(self.colliders)
+        self.has_seams = self.colliders.has_seams()
         self.is_heap = partners is None
         self._spaces = {8: self.colliders.new_space(partners)}  # by the bytes of a real
         self._forms: dict[int, Format] = {}
@@ -149,6 +152,15 @@ class Stage:
                 )
             build.run(prepare_space, self._spaces[real_bytes])
         return self._spaces[real_bytes]
+
+    def contact_entries(self, form: Format) -> Records:
+        """The addresses of the code for terrains and for seams, which is compiled only if the scene has them."""
+        entries = []
+        if self.colliders.geometry.terrains:
+            entries.append(TERRAIN.build(form).address(add_terrain_contacts))
+        if self.has_seams:
+            entries.append(SEAMS.build(form).address(mend_seams))
+        return np.array(entries, np.int64)
 
     def robot_table(self, form: Format, loaded: Sequence[Sequence[str]] | None = None) -> Records | None:
         """With the addresses of their kernels. None if one is too large to compile for lanes."""
