@@ -150,6 +150,8 @@ class Simulation:
         yield
 
     def _run(self, steps: int) -> None:
+        if steps and self._placed and not self._world.steps:
+            self._world.stage.crowding.check(self._placed[0][None])
         with self._lock:
             culprit, self._placed = self._world.run(steps), None if steps else self._placed
         if culprit != NONE:
@@ -163,8 +165,11 @@ class Simulation:
 
     def _failure(self, actor: int) -> TorsorError:
         stage, when = self._world.stage, f"at t = {self.time:g} s"
+        cause = ": it gained energy beyond the work put in" if self._world.gained_energy else ""
         if actor < len(stage.bodies):
-            return DivergenceError(f"body {stage.bodies[actor].name!r} diverged {when}; check its forces, or lower dt")
+            return DivergenceError(
+                f"body {stage.bodies[actor].name!r} diverged {when}{cause}; check its forces, or lower dt"
+            )
         name = stage.robots[actor - len(stage.bodies)].setup.name
         try:
             self._world.repeat_kernel(actor - len(stage.bodies))
@@ -172,7 +177,7 @@ class Simulation:
             return SingularError(f"robot {name!r} cannot move {when}: {error}")
         except TorsorError:
             pass  # an overflow, which is the divergence itself
-        return DivergenceError(f"robot {name!r} diverged {when}; lower dt, or its gains and torques")
+        return DivergenceError(f"robot {name!r} diverged {when}{cause}; lower dt, or its gains and torques")
 
     def contacts(self) -> list[Contact]:
         """The points that touched or carried force in the last step, as they were at its start."""

@@ -57,10 +57,18 @@ def _try_newton(island: Island, tolerance: float, row_count: float, is_unsettled
 
 
 @inline
+def acceptable_residual(island: Island) -> float:
+    """Above it a step is reported as not converged. It is never less than the tolerance."""
+    limit = min(tolerances.UNCONVERGED * island.scale, tolerances.UNCONVERGED_SPEED)
+    return max(limit, tolerances.TOLERANCE * island.scale)
+
+
+@inline
 def _find_impulses(island: Island, row_count: float, has_robot: bool) -> None:
     """A few sweeps settle most steps, and Newton's method the stiff ones. Long runs of sweeps take the rest."""
     tolerance, rough_tolerance = tolerances.TOLERANCE * island.scale, tolerances.SLIDING_TOLERANCE * island.scale
     island.is_small = is_small = row_count * tolerances.LONG_SWEEPS <= tolerances.CAUTIOUS_UPDATES
+    rough_tolerance = min(rough_tolerance, acceptable_residual(island)) if is_small else rough_tolerance
     island.is_settled_by_newton, island.pause = False, max(island.pause - 1, 0)
     least = float(tolerances.LEAST_ROBOT_SWEEPS if is_small & has_robot else tolerances.LEAST_SWEEPS)
     island.residual = relax(island, tolerance, least, tolerances.MOST_SWEEPS, exactly=True)

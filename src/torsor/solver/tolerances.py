@@ -12,6 +12,8 @@ SLIDING_TOLERANCE = 1e-2
 STALLED = by_width(1e-4, 3e-3)
 # A step whose residual is above this share of the same scale is reported as not converged.
 UNCONVERGED = 1e-1
+# So is one above this many m/s or rad/s, or a single fast row would excuse any error in the others.
+UNCONVERGED_SPEED = by_width(5e-3, 2e-2)
 
 LEAST_SWEEPS = 3  # before Newton's method is considered
 LEAST_ROBOT_SWEEPS = 12  # the same for a small island with a robot, whose sweeps speed up as they go

@@ -20,7 +20,7 @@ from torsor.simulation.rollouts.readings import Reading
 from torsor.simulation.sensors.plan import SensorPlan
 from torsor.simulation.worlds.batch import WorldBatch
 from torsor.simulation.worlds.stage import Stage
-from torsor.simulation.worlds.start import Flags, Start, Track
+from torsor.simulation.worlds.start import Flags, Indices, Start, Track
 
 _GROUPS_PER_THREAD = 4  # worlds differ in cost, and threads should end together
 _MOST_WORLDS = 256  # in a group
@@ -34,6 +34,7 @@ class Outcome(NamedTuple):
     cost: Array
     diverged: Flags
     residual: Array
+    unconverged: Indices
     cost_errors: np.ndarray[Any, Any]  # None, or why a step's cost had no value; the cost is then NaN
 
     def arrays(self) -> list[Any]:
@@ -77,7 +78,9 @@ class Job(NamedTuple):
         """To be filled."""
         count, steps, _ = self.controls.shape
         track, errors = self.track(steps // self.every), np.full(count, None)
-        return Outcome(track, np.zeros(count), np.zeros(count, bool), np.zeros(count), errors)
+        return Outcome(
+            track, np.zeros(count), np.zeros(count, bool), np.zeros(count), np.zeros(count, np.int64), errors
+        )
 
 
 def unbroadcast(array: Array, axes: int) -> Array:
@@ -115,6 +118,7 @@ def run_job(job: Job) -> tuple[str, Outcome]:
             stop.set()
             raise
         outcome.diverged[group], outcome.residual[group] = worlds.diverged(), worlds.residual()
+        outcome.unconverged[group] = worlds.unconverged()
         worlds.detach_streams()
         idle[count].put(worlds)
 

@@ -25,8 +25,9 @@ from torsor.simulation.sensors.plan import sensor_names
 from torsor.simulation.setup import RobotSetup
 from torsor.simulation.simulation import as_scene
 from torsor.simulation.states import shares
+from torsor.simulation.worlds.convergence import warn_of_batch
 from torsor.simulation.worlds.stage import Stage
-from torsor.simulation.worlds.start import Flags, Start
+from torsor.simulation.worlds.start import Flags, Indices, Start
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike
@@ -48,6 +49,7 @@ class Rollout:
     diverged: Flags  # what diverged stays as it was before that step
     residual: Array  # the contact solver's largest, in m/s
     path: str  # "lanes" or "general"
+    unconverged: Indices  # how many steps the contact solver did not converge in
 
     def __repr__(self) -> str:
         worlds = f"{self.diverged.size} worlds, {np.count_nonzero(self.diverged)} diverged"
@@ -126,17 +128,22 @@ def rollout(
     if controls is None and kp is not None:
         planned = np.broadcast_to(_own_controls(stage, start)[:, None], planned.shape)
     job = Job(stage, start, planned, every, reporters, cost, inputs_by_step, real_bytes, plan, readings)
+    stage.crowding.check(start.q)
     path, outcome = _run(job, executor, worlds_per_task)
     _refuse_faults(job, outcome, shape, variations.changes_inertia)
+    if outcome.unconverged.any():
+        warn_of_batch()
     if (watch := DistanceWatch(stage, real_bytes)).is_wanted:
         watch.look_at(np.concatenate([start.q[:, None], outcome.track.q[:, -1:]], axis=1)[~outcome.diverged])
-    q_rows, v_rows, forces, read, total, diverged, residual, _ = (
+    q_rows, v_rows, forces, read, total, diverged, residual, unconverged, _ = (
         a.reshape(shape + a.shape[1:]) for a in outcome.arrays()
     )
     time = np.arange(every, steps + 1, every) * scene.dt
     by_name = {name: forces[..., 3 * k : 3 * k + 3].copy() for k, name in enumerate(asked_forces)}
     by_sensor = {name: read[..., plan.places[name]].copy() for name in asked_sensors} if plan else {}
-    return Rollout(time, q_rows, v_rows, by_name, by_sensor, None if cost is None else total, diverged, residual, path)
+    return Rollout(
+        time, q_rows, v_rows, by_name, by_sensor, None if cost is None else total, diverged, residual, path, unconverged
+    )
 
 
 def _checked_controls(scene: Scene, stage: Stage, controls: ArrayLike | None, steps: int | None) -> Array:

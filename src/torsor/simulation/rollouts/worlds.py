@@ -18,6 +18,7 @@ from torsor.simulation.scene import Scene
 from torsor.simulation.simulation import as_scene
 from torsor.simulation.snapshot import Snapshot, put_back, spread
 from torsor.simulation.worlds.batch import WorldBatch
+from torsor.simulation.worlds.convergence import warn_of_batch
 from torsor.simulation.worlds.single import SingleWorld
 from torsor.simulation.worlds.stage import Stage
 from torsor.simulation.worlds.start import Flags, Indices
@@ -71,6 +72,7 @@ class Worlds:
         streams = {"controls": self._controls, "feedforward": self._feedforward, "q": self._q, "v": self._v}
         for name, array in (streams | {"forces": self._last_forces, "force_sums": self._mean_forces}).items():
             self._batch.attach_stream(name, array.reshape(count, 1, array[0].size))
+        self._has_stepped = self._has_warned = False
         self.reset()
 
     def __len__(self) -> int:
@@ -128,6 +130,11 @@ class Worlds:
         return self._batch.residual()
 
     @property
+    def unconverged(self) -> Indices:
+        """How many steps since each world's reset the contact solver did not converge in. The first one warns."""
+        return self._batch.unconverged()
+
+    @property
     def diverged(self) -> Flags:
         """Such a world stays as it was before the step that failed, until it is reset or given a q or v."""
         return self._batch.diverged()
@@ -142,6 +149,9 @@ class Worlds:
         n, everyone, item = checked_count("n", n, least=0), np.ones(len(self), bool), self._stage.controls.shape
         held = self._controls if controls is None else chosen_rows("controls", controls, item, everyone)
         added = 0 if feedforward is None else chosen_rows("feedforward", feedforward, item, everyone)
+        if n and not self._has_stepped:
+            self._stage.crowding.check(self._q)
+            self._has_stepped = True
         burst = max(1, _LONGEST_BURST // (1 + self._q.size + self._v.size))
         with self._lock:
             self._controls[...], self._feedforward[...] = held, added
@@ -150,6 +160,9 @@ class Worlds:
                 for done in range(0, n, burst):
                     self._batch.hold(min(burst, n - done), threaded=len(self) * n >= _LEAST_FOR_THREADS)
                 self._mean_forces /= n
+        if not self._has_warned and self.unconverged.any():
+            self._has_warned = True
+            warn_of_batch()
         if self._watch.is_wanted:
             self._watch.look_at(self._q[~self.diverged])
 

@@ -5,7 +5,8 @@ from torsor.compiler.scalar import Scalar, floor, maximum, minimum, sqrt, where
 from torsor.compiler.width import by_width
 from torsor.laws import formulas
 from torsor.simulation.step import kinematic
-from torsor.simulation.step.runge_kutta import runge_kutta
+from torsor.simulation.step.energy import note_error
+from torsor.simulation.step.runge_kutta import STABLE, runge_kutta
 from torsor.simulation.step.world import BodyState, Carrier, FreeBody, Settings, World
 from torsor.spatial.plucker import Motion
 from torsor.spatial.rotations import Quaternion
@@ -113,6 +114,27 @@ def check(world: World) -> None:
             world.culprit = index
 
 
+def _lift_error(body: FreeBody, settings: Settings, wind: Vec3) -> Scalar:
+    """The share of its kinetic energy in the air that lift adds, less what drag takes.
+
+    Lift does no work, but it is explicit: turning the velocity by a small angle θ also adds θ² of that energy.
+    """
+    speed = (body.velocity - wind).norm()
+    flow = settings.air_density * body.area * speed / 2
+    drag = body.linear_drag + body.quadratic_drag * speed + flow * body.drag_coefficient
+    angle = flow * body.lift_coefficient * body.inverse_mass * settings.dt
+    return angle * angle - 2 * drag * body.inverse_mass * settings.dt
+
+
+@procedure
+def audit(world: World) -> None:
+    """Everything else in their free motion keeps or loses energy as it should."""
+    settings = world.settings
+    for index, body in enumerate(world.bodies):
+        if body.lift_coefficient != 0 and not body.is_kinematic:
+            note_error(world, index, _lift_error(body, settings, _wind_at(settings, world.time + settings.dt / 2)))
+
+
 def cayley(rotation: Vec3) -> Quaternion:
     """A turn by 2 atan(‖rotation‖ / 2), not normalised."""
     return Quaternion(rotation / 2, 1)
@@ -209,6 +231,18 @@ def _smooth_step(body: FreeBody, settings: Settings, time: Scalar) -> tuple[Vec3
     return position, orientation.normalized(), velocity, momentum
 
 
+def _smooth_error(body: FreeBody, after: BodyState, settings: Settings, time: Scalar) -> Scalar:
+    """1 if damping or drag is too stiff for Runge-Kutta; or the share of its spin's energy that no torque gave it."""
+    R, dt = body.orientation.matrix(), settings.dt
+    _, rate = _resistance(body, settings, R, body.velocity, _wind_at(settings, time))
+    is_unstable = (rate * dt > STABLE) & ((after.velocity - body.velocity).norm() > 0)
+    is_unstable |= (body.angular_damping * dt > STABLE) & (after.momentum.norm() > 0)
+    old, new = R.T @ body.momentum, after.orientation.matrix().T @ after.momentum
+    before, gained = old.dot(body.inverse_inertia @ old), new.dot(body.inverse_inertia @ new)
+    work = 2 * body.torque.norm() * dt * sqrt(body.inverse_inertia.trace() * maximum(before, gained))
+    return where(is_unstable, 1, where(gained > before + work, (gained - before - work) / gained, 0))
+
+
 @procedure
 def check_smoothly(world: World) -> None:
     """Find each one's next motion by Runge-Kutta, and blame one that diverges."""
@@ -223,6 +257,7 @@ def check_smoothly(world: World) -> None:
         )
         if not after.velocity.norm() + (body.inverse_inertia @ after.momentum).norm() < FASTEST:
             world.culprit = index
+        note_error(world, index, _smooth_error(body, after, world.settings, world.time))
 
 
 @inline

@@ -13,8 +13,7 @@ from torsor.simulation.step.overshoot import sinks_in
 from torsor.simulation.step.rows import add_contact_rows, add_joint_rows, keep_impulses
 from torsor.simulation.step.world import FreeBody, Robot, World
 from torsor.solver.island import Island, Mover, Triple, add_triple
-from torsor.solver.solve import solve
-from torsor.solver.tolerances import UNCONVERGED
+from torsor.solver.solve import acceptable_residual, solve
 from torsor.spatial.plucker import NO_MOTION, Motion
 from torsor.spatial.vectors import ZERO, Mat3, Vec3
 
@@ -189,7 +188,7 @@ def _take_results(world: World, root: int) -> None:
     world.next_residual = max(world.next_residual, island.residual)
     if island.has_impacts:
         world.overruns |= sinks_in(island)
-    world.falls_short |= (falls_short := island.residual > UNCONVERGED * island.scale)
+    world.falls_short |= (falls_short := island.residual > acceptable_residual(island))
     if falls_short | island.has_impacts:
         audit_rows(world, root)
     for index in members_of(world, root):

@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 from torsor.compiler.scalar import Scalar
 
+STABLE = 2.785  # a decay at a greater rate times dt grows instead. For an oscillation's ω dt it is 2.83
+
 
 def runge_kutta(rate: Callable[[Scalar, list[Scalar]], list[Scalar]], x: list[Scalar], dt: Scalar) -> list[Scalar]:
     """x after one step of dx/dt = rate(time since the step began, x)."""

@@ -55,6 +55,7 @@ def _try_substep(world: World, allowed_error: float) -> None:
     else:
         _solve(world)
         if world.culprit == NONE:
+            free_bodies.audit(world)
             energy.audit_robots(world, allowed_error)
             world.overruns |= overruns(world)
 

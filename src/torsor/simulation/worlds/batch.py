@@ -292,6 +292,10 @@ class WorldBatch:
         flags: Flags = (self._culprits != NONE).ravel()[: self.count]
         return flags
 
+    def unconverged(self) -> Indices:
+        """How many steps have been so since the reset."""
+        return self.of_each_world("unconverged").astype(np.int64)
+
     def residual(self) -> Array:
         """The largest of any step since the reset."""
         return self.of_each_world("worst_residual").copy()

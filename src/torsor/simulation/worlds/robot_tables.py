@@ -13,6 +13,7 @@ from torsor.compiler.ir.layout import single_dtype
 from torsor.compiler.memory import Records
 from torsor.compiler.notation import NONE
 from torsor.core.arrays import Array
+from torsor.core.errors import TorsorError
 from torsor.model.tree import WORLD
 from torsor.simulation.setup import RobotSetup, Setup
 from torsor.simulation.step.robot_kernels import Parameters, RobotKernels, Variant, kernels_for
@@ -20,6 +21,23 @@ from torsor.simulation.step.robot_tree import drive_inertias, link_inertias, pos
 from torsor.simulation.step.world import Ancestry, DofPlace, Mounting
 from torsor.spatial.rotations import Quaternion
 from torsor.spatial.vectors import Vec3
+
+LONGEST_CHAIN = 300  # coordinates. A step of such a chain takes seconds, and the time grows with the cube of its length
+
+
+def refuse_long_chains(robot: RobotSetup) -> None:
+    """Factoring M costs each coordinate the square of the number that are above it."""
+    depths, work = {WORLD: 0}, 0
+    for index, body in enumerate(robot.model._tree.bodies):
+        above = depths[body.parent]
+        depths[index] = above + len(body.mobility.S) * (not body.follows)
+        work += sum(depth * depth for depth in range(above, depths[index]))
+    if work > LONGEST_CHAIN**3 / 3:
+        raise TorsorError(
+            f"robot {robot.name!r} has chains of up to {max(depths.values()):,} degrees of freedom, and a step would "
+            f"take too long: the limit is the work of one chain of {LONGEST_CHAIN}; give it fewer and longer links, or "
+            'use integrator = "rk4", which has no contact'
+        )
 
 
 class PlacedRobot:

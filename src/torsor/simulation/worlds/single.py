@@ -57,6 +57,11 @@ class SingleWorld:
         """How many steps have been so."""
         return int(self._unconverged)
 
+    @property
+    def gained_energy(self) -> bool:
+        """Whether that is why the last step diverged."""
+        return bool(self._batch.memory["error"].item() > 0)
+
     def run(self, steps: int) -> int:
         """Take the steps, or stop before one that diverges. Gives the actor at fault, or NONE."""
         self._wanted[()], self._culprit[()] = steps, NONE

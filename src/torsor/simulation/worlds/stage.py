@@ -31,9 +31,10 @@ from torsor.simulation.step.terrain import TERRAIN, add_terrain_contacts
 from torsor.simulation.step.world import Ancestry, DofPlace, Mounting, Robot
 from torsor.simulation.worlds.body_table import body_table
 from torsor.simulation.worlds.colliders import Colliders, attachments_of, colliders_of, listed_partners, reaches
+from torsor.simulation.worlds.crowding import Crowding
 from torsor.simulation.worlds.drives import Drives, drives_of
 from torsor.simulation.worlds.mechanism_tables import mechanisms_of
-from torsor.simulation.worlds.robot_tables import PlacedRobot
+from torsor.simulation.worlds.robot_tables import PlacedRobot, refuse_long_chains
 
 _stages: weakref.WeakKeyDictionary[Scene, Stage] = weakref.WeakKeyDictionary()
 
@@ -43,6 +44,8 @@ class Stage:
 
     def __init__(self, setup: Setup, colliders: Colliders | None = None) -> None:
         self.setup = setup
+        for robot in setup.robots if setup.integrator == "impulse" else ():
+            refuse_long_chains(robot)
         self.colliders = colliders_of(without_start_overlaps(setup)) if colliders is None else colliders
         self.bodies = [body for body in setup.bodies if not body.fixed]
         self.sizes = Counter(carrier=len(self.bodies))
@@ -88,6 +91,10 @@ class Stage:
         """Whether a kinematic body or a conveyor can be touched."""
         immovable = (each for each in self.colliders.held if each.actor == NONE)
         return any(each.carrier != NONE or any(each.surface_velocity) for each in immovable)
+
+    @functools.cached_property
+    def crowding(self) -> Crowding:
+        return Crowding(self.bodies, self.colliders)
 
     @functools.cached_property
     def kinematic(self) -> Kinematic | None:
