@@ -13,6 +13,10 @@ from typing import NamedTuple
 CHECKOUT = Path(__file__).resolve().parent.parent
 REQUIREMENTS = {".venv-demo": ".", ".venv-dev": ".[test,lint]", ".venv-bench": ".[test,bench]"}
 
+# Wheels whose MJCF models are tested on. They pin other versions of MuJoCo, so they are only unpacked, off the path.
+_TESTED_MODELS = ("gymnasium==1.4.0", "mjlab==1.6.1", "mujoco-mjx==4.2.0", "mujoco-warp==4.2.0")
+MODELS = {".venv-dev": _TESTED_MODELS, ".venv-bench": (*_TESTED_MODELS, "dm-control==1.0.54", "robosuite==1.5.2")}
+
 
 class Task(NamedTuple):
     """Each command starts with a program of the environment. The user's arguments go to the last one."""
@@ -62,6 +66,9 @@ def prepared(name: str) -> Path:
         run(getattr(sys, "_base_executable", sys.executable), "-m", "venv", "--clear", environment)
         options = ("--quiet", "--no-compile", "--disable-pip-version-check")
         run(programs(environment) / "python", "-m", "pip", "install", *options, "--editable", requirement)
+        if name in MODELS:
+            unpacked = ("--no-deps", "--ignore-requires-python", "--target", environment / "mjcf-models")
+            run(programs(environment) / "python", "-m", "pip", "install", *options, *unpacked, *MODELS[name])
         ready.touch()
     return programs(environment)
 

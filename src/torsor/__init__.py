@@ -35,7 +35,7 @@ from torsor.dynamics.functions import (
     momentum,
     potential_energy,
 )
-from torsor.formats.urdf import load
+from torsor.formats.loading import load
 from torsor.model import (
     Box,
     Capsule,

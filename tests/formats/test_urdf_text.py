@@ -61,7 +61,6 @@ BROKEN = {
     "not XML": ("solid cube\n", "line 1: .*not well-formed"),
     "cut UTF-16": (PLAIN.encode("utf-16")[:-1], "UTF-16"),
     "no links": (robot(), "line 1: .*no links"),
-    "MJCF": ("<mujoco/>", "MJCF, not URDF"),
     "another root": ("<launch/>", "starts with <launch>"),
     "entity": ('<!DOCTYPE robot [\n<!ENTITY m "2">]>' + PLAIN, "line 2: XML entity definitions"),
     "parameter entity": ('<!DOCTYPE robot [<!ENTITY % m "">]>' + PLAIN, "XML entity definitions"),

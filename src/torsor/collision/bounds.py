@@ -3,7 +3,7 @@
 import math
 
 from torsor.collision.primitives import absolute, axis, core_half, skin
-from torsor.collision.space import Collider, Placement, Solid, Space
+from torsor.collision.space import ALWAYS, AS_USUAL, Collider, Placement, Solid, Space
 from torsor.compiler.notation import inline
 from torsor.compiler.scalar import Scalar, Truth, any_of
 from torsor.spatial.vectors import AXES, Mat3, Vec3
@@ -22,12 +22,15 @@ def may_collide(a: Collider, b: Collider) -> Truth:
 
 
 @inline
-def is_excluded(space: Space, a: Collider, b: Collider) -> bool:
-    """Whether their links are a pair that was left out by name."""
-    found = False
+def can_touch(space: Space, a: Collider, b: Collider) -> bool:
+    """As their kinds say; and as usual if they `may_collide`, and their links are no pair that was left out by name."""
+    rule = space.filters[a.kind * space.kinds + b.kind]
+    if not (rule == AS_USUAL and may_collide(a, b)):
+        return rule == ALWAYS
+    is_excluded = False
     for link in space.excluded[a.first_excluded : a.end_excluded]:
-        found = found or link == b.link
-    return found
+        is_excluded = is_excluded or link == b.link
+    return not is_excluded
 
 
 def _extent(solid: Solid, rotation: Mat3, direction: Vec3) -> Scalar:

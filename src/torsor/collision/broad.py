@@ -5,7 +5,7 @@ meets moving ones from a fixed list, or in a heap from a tree of its own world. 
 the same indices in every world, so they run in lanes.
 """
 
-from torsor.collision.bounds import are_apart, bounds_of, is_excluded, may_collide, reaches_plane
+from torsor.collision.bounds import are_apart, bounds_of, can_touch, reaches_plane
 from torsor.collision.heap import renew_near
 from torsor.collision.primitives import axis
 from torsor.collision.space import HEIGHT_FIELD, Neighbours, Solid, Space
@@ -52,7 +52,7 @@ def _add_fixed_pairs(space: Space, neighbours: Neighbours, a: int) -> None:
         one, other = space.colliders[a], space.colliders[b]
         if other.solid.kind == HEIGHT_FIELD and clears_field(space.terrains, other.solid, one.solid, at):
             continue
-        if may_collide(one, other) and not is_excluded(space, one, other):
+        if can_touch(space, one, other):
             place = len(pairs)
             _add_pair(neighbours, a, b)
             while place > first and pairs[place - 1].b > b:  # an insertion sort
@@ -75,8 +75,7 @@ def _add_heap_pairs(space: Space, neighbours: Neighbours, a: int) -> None:
 def _add_pairs_of(space: Space, neighbours: Neighbours, a: int) -> None:
     collider, placement = space.colliders[a], neighbours.placements[a - space.first_moving]
     for b, plane in enumerate(space.colliders[: space.planes]):
-        can_touch = may_collide(collider, plane) and not is_excluded(space, collider, plane)
-        if can_touch and reaches_plane(collider.solid, placement, plane.solid):
+        if can_touch(space, collider, plane) and reaches_plane(collider.solid, placement, plane.solid):
             _add_pair(neighbours, a, b)
     if len(space.fixed.nodes) and overlap(placement.bounds, space.fixed.nodes[0].bounds):
         _add_fixed_pairs(space, neighbours, a)

@@ -8,7 +8,20 @@ import numpy as np
 
 from torsor.collision.bounds import may_collide
 from torsor.collision.hulls import Hull, joined_hulls, prepare_hull
-from torsor.collision.space import BOX, CAPSULE, CYLINDER, ELLIPSOID, HULL, PLANE, SPHERE, Collider, Query, Space
+from torsor.collision.space import (
+    ALWAYS,
+    AS_USUAL,
+    BOX,
+    CAPSULE,
+    CYLINDER,
+    ELLIPSOID,
+    HULL,
+    PLANE,
+    SPHERE,
+    Collider,
+    Query,
+    Space,
+)
 from torsor.collision.terrain_tables import PreparedTerrain, joined_terrains, prepare_terrain
 from torsor.compiler import cache
 from torsor.compiler.ir.layout import single_dtype
@@ -21,6 +34,7 @@ from torsor.model.shapes import Box, Capsule, Cylinder, Ellipsoid, HeightField, 
 Sizes = tuple[float, ...]  # kind, radius, the three of half, size and reach
 
 _NO_PAIRS = np.zeros((0, 2), np.int64)
+_ONE_KIND = np.full((1, 1), AS_USUAL)
 _INNER_BALL = 0.8  # of the largest that fits, so that it never touches while the shape rests
 
 
@@ -114,7 +128,13 @@ def new_query(geometry: Geometry) -> Memory:
     return query
 
 
-def new_space(colliders: Records, first_moving: int, partners: Records | None, excluded: Records = _NO_PAIRS) -> Memory:
+def new_space(
+    colliders: Records,
+    first_moving: int,
+    partners: Records | None,
+    excluded: Records = _NO_PAIRS,
+    filters: Records = _ONE_KIND,
+) -> Memory:
     """Of colliders in the order that a `Space` has them. It is ready once `prepare_space` has run on it.
 
     `partners` are from `moving_partners`, or None for a heap. `excluded` has a row for each pair of links that do not
@@ -131,17 +151,20 @@ def new_space(colliders: Records, first_moving: int, partners: Records | None, e
     colliders["end_excluded"] = np.searchsorted(links, colliders["link"], side="right")
     space.attach("excluded", np.ascontiguousarray(others, np.int64))
     space.attach("colliders", colliders)
+    space.attach("filters", np.ascontiguousarray(filters, np.int64).reshape(-1))
+    space["kinds"] = len(filters)
     space["planes"] = planes = np.count_nonzero(colliders["solid"]["kind"] == PLANE)
     space["first_moving"], space["is_heap"] = first_moving, partners is None
     space["needs_bounds"] = partners is None or len(partners) > 0 or planes < first_moving
     return space
 
 
-def moving_partners(moving: Records, excluded: Records = _NO_PAIRS) -> Records:
+def moving_partners(moving: Records, excluded: Records = _NO_PAIRS, filters: Records = _ONE_KIND) -> Records:
     """A row (a, b) with b < a for each pair of these colliders that may collide, in order."""
     a: Any = moving.view(np.recarray)
     allowed = may_collide(a[:, None], a[None])
     for one, other in excluded:
         of_one, of_other = np.flatnonzero(a.link == one), np.flatnonzero(a.link == other)
         allowed[np.ix_(of_one, of_other)] = allowed[np.ix_(of_other, of_one)] = False
-    return np.argwhere(np.tril(allowed, -1))
+    rules = filters[np.ix_(a.kind, a.kind)]
+    return np.argwhere(np.tril(np.where(rules == AS_USUAL, allowed, rules == ALWAYS), -1))

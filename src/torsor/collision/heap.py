@@ -4,7 +4,7 @@ Each has a roomy box around its bounds, and the pairs whose roomy boxes overlap 
 of the colliders that have left their roomy boxes.
 """
 
-from torsor.collision.bounds import ONES, is_excluded, may_collide
+from torsor.collision.bounds import ONES, can_touch
 from torsor.collision.space import Bounds, Heap, Neighbours, Placement, Space
 from torsor.collision.tree import boxes_meeting, build_tree, fit_tree, in_order
 from torsor.compiler.notation import inline, lane_by_lane, procedure
@@ -71,7 +71,7 @@ def _search_around(space: Space, heap: Heap, one: int) -> None:
     for other in boxes_meeting(heap.tree, heap.tree.boxes[one]):
         is_new = other > one or not heap.escaped[other]  # two that both escaped find each other
         a, b = space.colliders[space.first_moving + one], space.colliders[space.first_moving + other]
-        if is_new and may_collide(a, b) and not is_excluded(space, a, b):
+        if is_new and can_touch(space, a, b):
             pair = heap.near.push()
             pair.a, pair.b = max(one, other), min(one, other)
 

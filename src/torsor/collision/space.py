@@ -7,6 +7,7 @@ from torsor.spatial.vectors import Mat3, Vec3
 PLANE, SPHERE, CAPSULE, BOX, CYLINDER, HULL, ELLIPSOID = range(7)
 TRIANGLE = 7  # one of a terrain's. The columns of its `rotation` are its corners, and `half` is its normal
 HEIGHT_FIELD, TRIANGLES = 8, 9  # the terrains, which are fixed and need not be convex
+AS_USUAL, NEVER, ALWAYS = range(3)  # whether two kinds of collider collide
 
 
 class Solid(Record):
@@ -29,7 +30,7 @@ def is_terrain(solid: Solid) -> Truth:
 
 
 class Collider(Record):
-    """A shape of a scene. `may_collide` and `is_excluded` of bounds.py say which pairs can touch."""
+    """A shape of a scene. `can_touch` of bounds.py says which pairs can touch."""
 
     solid: Solid  # in the world if it is fixed, and otherwise on its carrier
     inner_ball: Solid  # a sphere well inside it, placed in the shape's own axes
@@ -41,6 +42,7 @@ class Collider(Record):
     is_immovable: bool  # whether no contact could change its motion
     group: int
     mask: int
+    kind: int  # its row and column in `Space.filters`
     first_partner: int  # in `Space.partners`
     end_partner: int
     link: int  # a number that the shapes of one link share
@@ -116,6 +118,8 @@ class Space(Record):
     is_heap: bool  # whether moving shapes are too many to list their pairs, and find each other in a tree
     partners: Span[int]  # otherwise, for each moving collider, the earlier moving ones that it may collide with
     excluded: Span[int]  # for each link, those that it passes through. `partners` has left them out already
+    kinds: int
+    filters: Span[int]  # by pair of kinds. `partners` has taken them into account too
     needs_bounds: bool  # whether anything but planes can be met
 
 

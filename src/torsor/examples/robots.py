@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from torsor.core.errors import unknown_name
-from torsor.formats import urdf
+from torsor.formats import loading
 from torsor.model import Model
 
 _FOLDER = Path(__file__).parent
@@ -24,4 +24,4 @@ def path(name: str) -> Path:
 
 def load(name: str, **options: Any) -> Model:
     """An example's model. The options are those of `torsor.load`."""
-    return urdf.load(path(name), **options)
+    return loading.load(path(name), **options)

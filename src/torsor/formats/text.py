@@ -15,10 +15,13 @@ _BYTE_ORDER_MARKS = (
 )
 
 
-def read_text(path: PathLike, *, limit: int | None = None) -> str:
-    """The text of a file of at most `limit` bytes, in any usual encoding, with line feeds between its lines."""
-    source = Source(path_text(path))
-    text = decode(read_bytes(path, limit=limit), source).rstrip("\0\x1a").replace("\r\n", "\n").replace("\r", "\n")
+def read_text(path: PathLike, *, limit: int | None = None, data: bytes | None = None) -> str:
+    """The text of a file of at most `limit` bytes, in any usual encoding, with line feeds between its lines.
+
+    `data` is its contents, if they have been read already.
+    """
+    source, data = Source(path_text(path)), read_bytes(path, limit=limit) if data is None else data
+    text = decode(data, source).rstrip("\0\x1a").replace("\r\n", "\n").replace("\r", "\n")
     if "\0" in text:
         raise source.error(text.count("\n", 0, text.index("\0")) + 1, "this is not a text file; save it as plain text")
     source.warn_of_doubts()

@@ -19,6 +19,7 @@ MAX_ELEMENTS = 1_000_000  # bounds the tree's memory; a robot of 10,000 links ha
 
 _DECLARATION = re.compile(r"<\?xml\s[^<>]*>")
 _DECLARED_ENCODING = re.compile(rb"""<\?xml\s[^<>]*encoding\s*=\s*["']([\w.-]+)""")
+_BEFORE_TEXT = b"\xef\xbb\xbf\xff\xfe\0 \t\r\n"  # the bytes of byte order marks and blanks, in any encoding
 _DECLARATION_REACH = 4096  # bytes
 # In a standalone document an undefined entity is an error, even where the DOCTYPE names a file that might define it.
 _STANDALONE = b'<?xml version="1.0" encoding="UTF-8" standalone="yes"?>'
@@ -81,6 +82,10 @@ class Element:
 
     def doubt(self, message: str) -> None:
         self.source.doubt(self.line, message)
+
+
+def starts_like_xml(data: bytes) -> bool:
+    return data.lstrip(_BEFORE_TEXT)[:1] == b"<"
 
 
 def read_xml(source: Source, data: bytes | None = None) -> Element:

@@ -11,6 +11,7 @@ from torsor.core.errors import ModelError, unknown_name, warn
 from torsor.model import denavit_hartenberg, topology, values
 from torsor.model.actuators import Actuator, checked_actuator
 from torsor.model.closures import DEFAULT_IMPEDANCE, BallLimit, Closures, Coupling, Loop, Softness
+from torsor.model.contact_rules import ContactRules
 from torsor.model.inertias import rigid_body
 from torsor.model.model import Model
 from torsor.model.parts import JOINT_KINDS, ONE_AXIS_KINDS, Description, Fluid, Joint, Link, Rotor, spring_rest
@@ -45,6 +46,8 @@ class ModelBuilder:
         self._fluid: Fluid | None = None
         self._floating = False
         self._closures = Closures()
+        self._contact_rules: ContactRules | None = None
+        self._start: dict[str, tuple[float, ...]] = {}
         self._gravity = Vec3(*STANDARD_GRAVITY)
         self._first_joints: tuple[str, ...] = ()  # of q, unless `build` is given an order
         self._may_be_massless: set[str] = set()  # links that get no warning for it
@@ -58,6 +61,7 @@ class ModelBuilder:
         builder._links, builder._joints = dict(description.links), dict(description.joints)
         builder._rotors, builder._first_joints = dict(description.rotors), description.coordinate_order
         builder._closures = description.closures
+        builder._contact_rules, builder._start = description.contact_rules, dict(description.start)
         builder._floating, builder._gravity = description.floating, description.gravity
         builder._sensors = dict(description.sensors)
         builder._tendons, builder._actuators = dict(description.tendons), dict(description.actuators)
@@ -344,6 +348,8 @@ class ModelBuilder:
                 topology.coordinate_order(joints, joint_order),
                 bool(self._floating if floating is None else floating) and not floats_already,
                 self._gravity,
+                contact_rules=self._contact_rules,
+                start=dict(self._start),
                 sensors=dict(self._sensors),
                 tendons=dict(self._tendons),
                 actuators=dict(self._actuators),

@@ -211,6 +211,13 @@ class Model:
             q[body.q_slice] = body.mobility.neutral
         return q
 
+    def initial_configuration(self) -> Array:
+        """The q at which a scene starts the model: MuJoCo's `qpos0` if it is from MJCF, and otherwise `neutral()`."""
+        q = self.neutral()
+        for name in self._slices.keys() & self._description.start.keys():
+            q[self._slices[name].q] = self._description.start[name]
+        return q
+
     def random_configuration(self, rng: np.random.Generator | int | None, size: int | tuple[int, ...] = ()) -> Array:
         """Uniform within the limits, and over all orientations. Without limits, a range is 2π rad or 2 m wide."""
         try:

@@ -12,6 +12,7 @@ from torsor.core.errors import ModelError
 from torsor.model import values
 from torsor.model.actuators import Actuator
 from torsor.model.closures import BallLimit, Closures, Coupling, Loop, Softness
+from torsor.model.contact_rules import ContactRules
 from torsor.model.sensors import Sensor
 from torsor.model.shapes import Box, Shape
 from torsor.model.tendons import Tendon
@@ -160,13 +161,15 @@ class Description(NamedTuple):
     actuators: Mapping[str, Actuator] = {}
     fluid: Fluid | None = None
     closures: Closures = Closures()
+    contact_rules: ContactRules | None = None  # of a model from MJCF
+    start: Mapping[str, tuple[float, ...]] = {}  # by joint, where scenes start it if that is not neutral
 
 
 def in_floats(part: Any) -> Any:
     """A description, or any part of one, with SymPy's exact constants evaluated. It must hold no symbols."""
     if is_symbolic(part):
         return values.plain(float(part))
-    if isinstance(part, Sensor):
+    if isinstance(part, Sensor | ContactRules):
         return part
     if isinstance(part, Vec3):
         return Vec3(*map(in_floats, part))

@@ -17,7 +17,7 @@ def appearance_of(setup: Setup) -> Appearance:
     painter, frame = Painter(), len(setup.bodies)
     for index, body in enumerate(setup.bodies):
         color = _FIXED if body.fixed else body_color(index)
-        shapes = [part.shape for part in body.parts]
+        shapes = [*body.visuals] or [part.shape for part in body.parts]
         if not body.fixed and len(shapes) == 1 and isinstance(shapes[0], Sphere):
             shapes = [Ball(**vars(shapes[0]))]
         if not painter.add(index, shapes, color):

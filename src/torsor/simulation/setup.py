@@ -5,6 +5,7 @@ from typing import NamedTuple
 from torsor.core.arrays import Array
 from torsor.model import Model, Shape
 from torsor.model.closures import Loop
+from torsor.model.contact_rules import GeomRule
 from torsor.model.sensors import Sensor
 from torsor.spatial.vectors import Vec3
 
@@ -20,6 +21,7 @@ class Surface(NamedTuple):
     mask: int
     torsional_friction: float = 0.0  # m, like the next
     rolling_friction: float = 0.0
+    rule: GeomRule | None = None  # of a shape from MJCF
 
     @property
     def bits(self) -> tuple[int, int]:
@@ -69,6 +71,7 @@ class BodySetup(NamedTuple):
     resistance: Resistance
     kinematic: bool = False  # it keeps its velocity whatever pushes it, and has no mass
     surface_velocity: tuple[float, ...] = (0.0, 0.0, 0.0)  # of a conveyor's belt, in the body's axes
+    visuals: tuple[Shape, ...] = ()  # what is drawn in place of its parts
 
 
 class RobotSetup(NamedTuple):
@@ -81,6 +84,7 @@ class RobotSetup(NamedTuple):
     kp: Array  # for each entry of v; positive only for joints whose entries of q and v correspond
     kd: Array  # for each entry of v; with or without kp
     surfaces: dict[str, Surface]  # by link
+    shape_surfaces: dict[str, tuple[Surface, ...]]  # by link, for each of its shapes. Only in MJCF do they differ
     self_collision: bool
     excluded: frozenset[frozenset[str]]  # pairs of its links that do not collide
 

@@ -6,6 +6,7 @@ OBJ, STL and PLY are read here, because trimesh misreads or refuses ordinary fil
 from collections.abc import Callable
 
 from torsor.formats.mesh_files.by_trimesh import read_collada, read_gltf
+from torsor.formats.mesh_files.msh import read_msh
 from torsor.formats.mesh_files.obj import read_obj
 from torsor.formats.mesh_files.pieces import Piece
 from torsor.formats.mesh_files.ply import read_ply
@@ -19,4 +20,5 @@ READERS: dict[str, Callable[[bytes, str, bool], list[Piece]]] = {
     ".glb": read_gltf,
     ".gltf": read_gltf,
     ".ply": read_ply,
+    ".msh": read_msh,
 }

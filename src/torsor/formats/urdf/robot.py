@@ -19,7 +19,7 @@ from torsor.formats.urdf.xacro import refuse_macros
 from torsor.formats.xml import Element, read_xml
 from torsor.model import Model, ModelBuilder
 
-_OTHER_FORMATS = {"mujoco": "MJCF", "sdf": "SDFormat", "COLLADA": "COLLADA"}
+_OTHER_FORMATS = {"sdf": "SDFormat", "COLLADA": "COLLADA"}
 
 
 class Document(NamedTuple):
@@ -29,36 +29,6 @@ class Document(NamedTuple):
     meshes: MeshFinder
     expanded: bytes | None  # the URDF that xacro made of the file, if it was run
     included: list[str]  # the files that xacro read
-
-
-def load(
-    path: PathLike,
-    *,
-    floating: bool = False,
-    mimic: bool = True,
-    package_dirs: Iterable[PathLike] | PathLike = (),
-    joint_order: Sequence[str] | None = None,
-    repair: bool = False,
-    xacro: bool | Mapping[str, object] | None = None,
-) -> Model:
-    """The model that a URDF file describes.
-
-    Args:
-        path: the file.
-        floating: whether the root link moves freely instead of being welded to the world.
-        mimic: whether `<mimic>` couples a joint to its leader. If not, it keeps a coordinate of its own.
-        package_dirs: folders in which to look for meshes, besides those above the file and ROS's.
-        joint_order: the joints' names in the order wanted for q and v, instead of depth first.
-        repair: whether an impossible inertia is replaced by the nearest possible one. No mass changes.
-        xacro: whether to expand xacro's macros, which runs the file's code; or a dictionary of arguments to expand them
-            with. By default a file is expanded only if its name ends in ".xacro".
-
-    Whatever had to be judged gives a `TorsorWarning`. No mesh is opened.
-    """
-    document = open_document(path, package_dirs, xacro)
-    model = read_model(document, floating=floating, mimic=mimic, joint_order=joint_order, repair=repair)
-    document.robot.source.warn_of_doubts()
-    return model
 
 
 def open_document(
@@ -133,6 +103,8 @@ class _LocatingBuilder(ModelBuilder):
 
 
 def _check_is_urdf(robot: Element) -> None:
+    if robot.tag == "mujoco":
+        raise robot.error("this is MJCF, and only a URDF file can be written again with other numbers")
     if robot.tag in _OTHER_FORMATS:
         raise robot.error(f"this is {_OTHER_FORMATS[robot.tag]}, not URDF; convert the robot to URDF")
     if robot.tag != "robot":

@@ -11,7 +11,7 @@ from torsor.dynamics.kinematics import Vector, parent_transforms, world_transfor
 from torsor.model.tree import Tree
 from torsor.simulation.setup import RobotSetup, Setup
 from torsor.simulation.states import shares
-from torsor.simulation.step.robot_tree import stepped_tree
+from torsor.simulation.step.robot_tree import free_roots, stepped_tree
 from torsor.simulation.worlds.colliders import Colliders
 from torsor.spatial import quaternion_to_matrix
 
@@ -33,12 +33,16 @@ class Poser:
     def __init__(self, setup: Setup, colliders: Colliders) -> None:
         owners = {held.owner for held in colliders.held[colliders.first_moving :]}
         self._coms = np.reshape([body.com for body in setup.bodies if not body.fixed], (-1, 3))
-        self._robots: list[tuple[RobotSetup, slice, int]] = []  # with its part of q, and the end of its carriers
+        self._robots: list[
+            tuple[RobotSetup, slice, list[int]]
+        ] = []  # with its part of q, and the carriers of its bodies
         end = len(self._coms)
         for robot, share in zip(setup.robots, shares(setup), strict=False):
-            end += len(stepped_tree(robot.model).bodies)
-            if share.owner in owners:
-                self._robots.append((robot, share.q, end))
+            bodies, roots = stepped_tree(robot.model).bodies, {root.label for root in free_roots(robot.model)}
+            if share.owner in owners:  # the slides of a free root carry nothing
+                carriers = [end + i for i, body in enumerate(bodies) if body.link or body.label not in roots]
+                self._robots.append((robot, share.q, carriers))
+            end += len(bodies)
         self._carriers = end if owners else 0
         self.most_rows = max(1, _MOST_POSES // max(self._carriers, 1))
 
@@ -53,10 +57,11 @@ class Poser:
             R_WB = quaternion_to_matrix(placed[..., 3:])
             poses[:, :free, 0] = placed[..., :3] + np.einsum("rbij,bj->rbi", R_WB, self._coms)
             poses[:, :free, 1:] = R_WB.swapaxes(-1, -2)
-        for robot, part, end in self._robots:
-            own = poses[:, end - len(robot.model._numeric_tree.bodies) : end]  # after a floating base's slides
+        for robot, part, carriers in self._robots:
+            own = np.empty((len(q), len(carriers), 4, 3))
             _BODY_POSES.on(robot.model)(q[:, part], own)
             if robot.mounted:
                 own[...] = (own.reshape(-1, 3) @ quaternion_to_matrix(robot.orientation).T).reshape(own.shape)
                 own[:, :, 0] += robot.position
+            poses[:, carriers] = own
         memory.attach("poses.carriers", poses.reshape(-1).view(_CARRIER_POSE))

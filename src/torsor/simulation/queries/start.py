@@ -8,10 +8,14 @@ from torsor.simulation.setup import RobotSetup, Setup
 
 
 def without_start_overlaps(setup: Setup) -> Setup:
-    """The same scene with those pairs excluded. A warning names them."""
+    """The same scene with those pairs excluded. A warning names them. MJCF says itself which links collide."""
     robots = list(setup.robots)
     for index, robot in enumerate(robots):
-        if robot.self_collision and (pairs := _overlapping_links(setup, robot)):
+        if (
+            robot.self_collision
+            and not robot.model._description.contact_rules
+            and (pairs := _overlapping_links(setup, robot))
+        ):
             warn(
                 f"robot {robot.name!r}: these links overlap at the start, so they will not collide with each other: "
                 f"{[list(pair) for pair in pairs]}; list them in exclude, or start the robot where they are apart"

@@ -8,6 +8,7 @@ from torsor.core.arrays import Array
 from torsor.core.errors import TorsorError, warn
 from torsor.simulation.setup import RobotSetup
 from torsor.simulation.states import shares
+from torsor.simulation.step.robot_tree import free_roots
 from torsor.simulation.worlds.stage import Stage
 
 # Metres. Further out float32 has steps of 8 µm, and what moves at under 4 mm/s in steps of 1 ms does not move at all.
@@ -31,6 +32,9 @@ class DistanceWatch:
         for share in shares(stage.setup) if self.is_wanted else ():
             if isinstance(share.setup, RobotSetup) and not share.setup.model.floating:
                 self._mounts = max(self._mounts, np.abs(share.setup.position).max())
+                self._columns += [
+                    share.q.start + root.q_index + k for root in free_roots(share.setup.model) for k in range(3)
+                ]
             else:
                 self._columns += range(share.q.start, share.q.start + 3)
 

@@ -36,6 +36,7 @@ class Contents(NamedTuple):
     sensors: tuple[Entry, ...] = ()
     loops: tuple[Entry, ...] = ()
     springs: tuple[Entry, ...] = ()
+    mujoco_order: tuple[str, ...] = ()  # of the `SceneJoints`, if it comes from MJCF
 
 
 def assemble(given: Mapping[str, Any], file: str | None = None) -> Contents:

@@ -8,7 +8,7 @@ import numpy as np
 from torsor.core.errors import TorsorError
 from torsor.formats.convex_pieces import colliding_meshes
 from torsor.formats.heights import read_heights
-from torsor.model import HeightField, Mesh, Plane
+from torsor.model import HeightField, Mesh, Model, Plane
 from torsor.simulation.scene import values
 from torsor.simulation.scene.entries import (
     POSE_FIELDS,
@@ -19,6 +19,7 @@ from torsor.simulation.scene.entries import (
     refuse_both,
     tables,
 )
+from torsor.simulation.scene.links import shape_surfaces
 from torsor.simulation.scene.masses import mass_properties
 from torsor.simulation.scene.shapes import DIMENSION_FIELDS, SHAPE_FIELDS, shape_of
 from torsor.simulation.scene.solids import Solids
@@ -58,10 +59,17 @@ def _read_mass(key: str, value: Any) -> float:
     return mass
 
 
+def _read_model(key: str, value: Any) -> Model:
+    if not isinstance(value, Model) or len(value.frame_names) > 1 or value.floating:
+        raise values.refusal(key, "a model of one link, whose shapes and mass the body takes", value)
+    return value
+
+
 BODY_FIELDS: dict[str, Reader] = {
     "name": values.name,
     **SHAPE_FIELDS,
     "part": _read_parts,
+    "model": _read_model,
     "fixed": values.flag,
     "kinematic": values.flag,
     "surface_velocity": values.vector,
@@ -81,7 +89,13 @@ BODY_FIELDS: dict[str, Reader] = {
 def body_setup(body: Mapping[str, Any], surface: Surface, solids: Solids, label: str) -> BodySetup:
     """`label` names the body in warnings."""
     refuse_both(body, "mass", "density")
-    parts = _parts(body, surface)
+    refuse_both(body, "model", "part", "density", *SHAPE_FIELDS)
+    link = body["model"].link(body["model"].frame_names[0]) if "model" in body else None
+    if link is None:
+        parts = _parts(body, surface)
+    else:
+        parts = tuple(map(BodyPart, link.shapes, shape_surfaces(body, body["model"], link.name, surface)))
+        body = {"mass": link.mass, "com": link.com, "inertia": link.inertia, **body}
     fixed = _is_fixed(body, parts)
     for part in parts:  # so that a file's faults are reported with its body
         if isinstance(part.shape, Mesh):
@@ -90,7 +104,9 @@ def body_setup(body: Mapping[str, Any], surface: Surface, solids: Solids, label:
             read_heights(part.shape)
     kinematic = _is_kinematic(body, fixed)
     mass, com, inertia = (
-        _NO_MASS if fixed or kinematic else mass_properties(body, [solids.of(p.shape) for p in parts], label)
+        _NO_MASS
+        if fixed or kinematic
+        else mass_properties(body, [solids.of(p.shape) for p in parts if not link], label)
     )
     return BodySetup(
         name=body["name"],
@@ -107,6 +123,7 @@ def body_setup(body: Mapping[str, Any], surface: Surface, solids: Solids, label:
         torque=vector_in(body, "torque"),
         resistance=_resistance(body),
         kinematic=kinematic,
+        visuals=link.visuals if link else (),
         surface_velocity=tuple(vector_in(body, "surface_velocity").tolist()),
     )
 

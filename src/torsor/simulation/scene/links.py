@@ -5,6 +5,7 @@ from typing import Any
 
 from torsor.formats.srdf import disabled_pairs
 from torsor.model import Model
+from torsor.model.contact_rules import GeomRule
 from torsor.simulation.scene import values
 from torsor.simulation.scene.entries import Entry, blaming
 from torsor.simulation.scene.surfaces import DEFAULT_MATERIAL, MATERIAL_FIELDS, SURFACE_FIELDS
@@ -45,9 +46,27 @@ LINK_FIELDS: dict[str, Reader] = {
 def link_surfaces(robot: Mapping[str, Any], model: Model, bits: tuple[int, int]) -> dict[str, Surface]:
     tables = {key: _coefficients(robot, model, key, default) for key, default in DEFAULT_MATERIAL.items()}
     return {
-        link: Surface(group=bits[0], mask=bits[1], **{key: table[link] for key, table in tables.items()})
+        link: Surface(group=bits[0], mask=bits[1], rule=None, **{key: table[link] for key, table in tables.items()})
         for link in model.frame_names
     }
+
+
+def shape_surfaces(entry: Mapping[str, Any], model: Model, link: str, surface: Surface) -> tuple[Surface, ...]:
+    """Of a link that has this surface. `entry` is the robot, or the body, that has the model."""
+    if (rules := model._description.contact_rules) is None or link not in rules.geoms:
+        return (surface,) * len(model.link(link).shapes)
+    given = {key for key in MATERIAL_FIELDS if key in entry and (isinstance(entry[key], float) or link in entry[key])}
+    return tuple(_geom_surface(surface, rule, given) for rule in rules.geoms[link])
+
+
+def _geom_surface(surface: Surface, rule: GeomRule, given: set[str]) -> Surface:
+    """The file's friction, but for the kinds that the scene gives. The geom then has the `condim` that those need."""
+    parameters = rule.parameters
+    for key, condim in (("friction", 3), ("torsional_friction", 4), ("rolling_friction", 6)):
+        if key in given:
+            value = getattr(surface, key)
+            parameters = parameters._replace(condim=max(parameters.condim, condim if value else 1), **{key: value})
+    return surface._replace(friction=parameters.friction, rule=rule._replace(parameters=parameters))
 
 
 def _coefficients(robot: Mapping[str, Any], model: Model, key: str, default: float) -> dict[str, float]:
@@ -65,7 +84,8 @@ def excluded_pairs(robot: Mapping[str, Any], model: Model) -> frozenset[frozense
     _check_links("exclude", (link for pair in pairs for link in pair), model)
     with blaming("srdf"):
         disabled = disabled_pairs(robot["srdf"], model.frame_names) if "srdf" in robot else set()
-    return frozenset(map(frozenset, pairs)) | disabled
+    rules = model._description.contact_rules
+    return frozenset(map(frozenset, pairs)) | disabled | (rules.excluded if rules else frozenset())
 
 
 def _check_links(key: str, links: Iterable[str], model: Model) -> None:

@@ -9,8 +9,8 @@ import numpy as np
 from torsor.core.arrays import Array
 from torsor.core.errors import TorsorError, warn
 from torsor.model.inertias import inertia_fault, tensor
+from torsor.model.solids import UniformSolid, joined
 from torsor.simulation.scene import values
-from torsor.simulation.scene.solids import UniformSolid, joined
 
 DEFAULT_DENSITY = 1000.0  # kg/m³, water's
 

@@ -9,15 +9,16 @@ import numpy as np
 from torsor.core.arrays import Array, as_item
 from torsor.core.errors import TorsorError, unknown_name, warn
 from torsor.dynamics.binding import checked_model
-from torsor.formats import urdf
+from torsor.formats import loading
 from torsor.model import Model
+from torsor.model.tree import WORLD
 from torsor.simulation.scene import values
 from torsor.simulation.scene.entries import POSE_FIELDS, Entry, blaming, orientation_of, refuse_both
-from torsor.simulation.scene.links import LINK_FIELDS, excluded_pairs, link_surfaces
+from torsor.simulation.scene.links import LINK_FIELDS, excluded_pairs, link_surfaces, shape_surfaces
 from torsor.simulation.scene.unsupported import refuse_unsupported
 from torsor.simulation.scene.values import Reader, vector_in
 from torsor.simulation.setup import BASE_NV, RobotSetup
-from torsor.spatial.joints import Spherical
+from torsor.spatial.joints import Floating, Spherical
 from torsor.spatial.rotations import Quaternion
 from torsor.spatial.vectors import Vec3
 
@@ -60,7 +61,7 @@ ROBOT_FIELDS: dict[str, Reader] = {
 
 def model_loader() -> Loader:
     """A `torsor.load` for one scene, so that robots from the same file share a model and its compiled code."""
-    return functools.cache(urdf.load)
+    return functools.cache(loading.load)
 
 
 def robot_setup(robot: Mapping[str, Any], bits: tuple[int, int], load: Loader, label: str) -> RobotSetup:
@@ -68,19 +69,21 @@ def robot_setup(robot: Mapping[str, Any], bits: tuple[int, int], load: Loader, l
     model = _model(robot, load)
     refuse_unsupported(model)
     position, orientation = vector_in(robot, "position"), orientation_of(robot)
+    base = _free_base(model)
     q = _configuration(robot, model, np.concatenate([position, orientation]))
     _warn_of_limits(robot, model, q, label)
     return RobotSetup(
         name=robot["name"],
         model=model,
-        position=values.ZERO_VECTOR if model.floating else position,
-        orientation=values.NO_ROTATION if model.floating else orientation,
+        position=values.ZERO_VECTOR if base else position,
+        orientation=values.NO_ROTATION if base else orientation,
         q=values.frozen(q),
         v=values.frozen(_velocity(robot, model, q)),
         kp=values.frozen(_stiffness(robot, model)),
         kd=values.frozen(_gains(robot, "kd", model)),
-        surfaces=link_surfaces(robot, model, bits),
-        self_collision=robot.get("self_collision", False),
+        surfaces=(surfaces := link_surfaces(robot, model, bits)),
+        shape_surfaces={link: shape_surfaces(robot, model, link, surface) for link, surface in surfaces.items()},
+        self_collision=robot.get("self_collision", model._description.contact_rules is not None),
         excluded=excluded_pairs(robot, model),
     )
 
@@ -95,16 +98,24 @@ def _model(robot: Mapping[str, Any], load: Loader) -> Model:
     for key in ("mimic", "package_dirs"):
         if key in robot:
             raise TorsorError(f"{key} is for reading a file; give it to torsor.load when the model is made")
-    if robot.get("floating", source.floating) != source.floating:
+    if robot.get("floating", _free_base(source)) != _free_base(source):
         raise TorsorError(f"floating disagrees with the model; load or build that with floating={robot['floating']}")
     return checked_model(source)
 
 
+def _free_base(model: Model) -> bool:
+    """Whether q begins with the pose of all that moves: a floating base, or the free joint of MJCF's only tree."""
+    roots = [body for body in model._tree.bodies if body.parent == WORLD]
+    is_one_free_tree = len(roots) == 1 and isinstance(roots[0].mobility, Floating) and roots[0].q_index == 0
+    return model.floating or (is_one_free_tree and model._description.contact_rules is not None)
+
+
 def _configuration(robot: Mapping[str, Any], model: Model, base_pose: Array) -> Array:
-    refuse_both(robot, "q", "joints", *(POSE_FIELDS if model.floating else ()))
-    q = model.neutral()
-    if model.floating:
-        q[: len(base_pose)] = base_pose
+    refuse_both(robot, "q", "joints", *(POSE_FIELDS if _free_base(model) else ()))
+    q = model.initial_configuration()
+    if _free_base(model):
+        q[:3] = base_pose[:3] if "position" in robot else q[:3]
+        q[3:7] = base_pose[3:] if "orientation" in robot or "rpy" in robot else q[3:7]
     if "q" in robot:
         q[:] = as_item("q", robot["q"], q.shape)
     _fill(q, robot, "joints", model, model.q_index)
@@ -120,7 +131,7 @@ def _velocity(robot: Mapping[str, Any], model: Model, q: Array) -> Array:
     if "v" in robot:
         return as_item("v", robot["v"], (model.nv,))
     v = np.zeros(model.nv)
-    if model.floating:
+    if _free_base(model):
         R_WB: Array = np.array(Quaternion(Vec3(*q[3:6]), q[6]).matrix().rows)
         v[:BASE_NV] = np.concatenate([R_WB.T @ vector_in(robot, key) for key in _BASE_MOTION])
     elif moving := [key for key in _BASE_MOTION if any(robot.get(key, ()))]:

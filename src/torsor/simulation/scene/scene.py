@@ -11,6 +11,7 @@ from torsor.dynamics.binding import checked_model
 from torsor.model import Model
 from torsor.simulation.scene.assembly import Contents, assemble
 from torsor.simulation.scene.entries import Entry, read_fields
+from torsor.simulation.scene.joints import SceneJoints
 from torsor.simulation.scene.settings import SETTING_FIELDS, setup_of
 from torsor.simulation.setup import Setup
 
@@ -74,6 +75,10 @@ class Scene:
     @property
     def _setup(self) -> Setup:
         return self._contents.setup
+
+    @property
+    def _joints(self) -> SceneJoints:
+        return SceneJoints(self._setup, self._contents.mujoco_order)
 
     @property
     def _steps(self) -> int:

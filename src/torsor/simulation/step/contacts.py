@@ -13,6 +13,7 @@ from torsor.compiler.scalar import Scalar, Truth, where
 from torsor.constraints.contact import SLOP
 from torsor.simulation.step.free_bodies import cayley
 from torsor.simulation.step.kinematic import wake_neighbours
+from torsor.simulation.step.pair_rules import rule_of
 from torsor.simulation.step.world import Carrier, ContactPoint, World
 from torsor.spatial.vectors import ZERO, Vec3
 
@@ -38,7 +39,7 @@ def _place_colliders(world: World) -> None:
         if held.actor != NONE:
             travel = max(travel, world.actors[held.actor].extra_travel)
         placement.position = position = carrier.position + carrier.rotation @ solid.position
-        placement.margin = margin = _MARGIN * solid.size + travel
+        placement.margin = margin = _MARGIN * solid.size + travel + held.margin
         placement.is_clear = is_clear = clears_everything(space, solid, position, margin)
         if not is_clear:
             placement.rotation = carrier.rotation @ solid.rotation
@@ -123,6 +124,8 @@ def add_contact(
     """
     position, contact = middle + normal * where(world.attachments[pair.b].actor == NONE, gap / 2, 0), world.found.push()
     contact.a, contact.b, contact.feature, contact.normal, contact.gap = pair.a, pair.b, feature, normal, gap
+    if len(world.pair_rules):
+        contact.gap -= rule_of(world, pair.a, pair.b).margin
     contact.point_a = contact.point_b = position
     contact.anchor, contact.impulse, contact.impact_impulse = position - origin, ZERO, ZERO
     return contact

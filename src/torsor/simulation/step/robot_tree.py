@@ -10,24 +10,40 @@ from torsor.compiler.scalar import Scalar
 from torsor.model import Model
 from torsor.model.tree import WORLD, Body, Frame, Tree
 from torsor.spatial.inertias import NO_INERTIA, PARAMETER_NAMES, Inertia
-from torsor.spatial.joints import Prismatic, Spherical
+from torsor.spatial.joints import Floating, Prismatic, Spherical
+from torsor.spatial.plucker import NO_TRANSFORM
 from torsor.spatial.vectors import AXES
 
 
-def stepped_tree(model: Model) -> Tree:
-    """The model's tree, with a floating base as three slides and a ball joint, so that v[3:6] is in world axes.
+def free_roots(model: Model) -> list[Body]:
+    """A floating base; and the floating joints on the world, unless their entries of v are controls."""
+    has_joint_controls = model._description.contact_rules is None and not model.actuator_names
+    bodies = model._numeric_tree.bodies[: int(model.floating) if has_joint_controls else None]
+    return [body for body in bodies if body.parent == WORLD and isinstance(body.mobility, Floating)]
 
-    In the base's own axes it would turn during a step, and contacts at the start would hold it in the wrong direction.
+
+def stepped_tree(model: Model) -> Tree:
+    """The model's tree, with each free root as three slides and a ball joint, so that its linear v is in world axes.
+
+    In the root's own axes it would turn during a step, and contacts at the start would hold it in the wrong direction.
     """
-    tree = model._numeric_tree
-    if not model.floating:
+    tree, roots = model._numeric_tree, {body.v_index for body in free_roots(model)}
+    if not roots:
         return tree
-    base, *others = tree.bodies
-    massless = base._replace(link=None, inertia=NO_INERTIA)
-    slides = [massless._replace(parent=k - 1, mobility=Prismatic(AXES[k]), q_index=k, v_index=3 + k) for k in range(3)]
-    ball = base._replace(parent=2, mobility=Spherical(base.label), q_index=3)
-    bodies = (*slides, ball, *(body._replace(parent=body.parent + 3) for body in others))
-    return tree._replace(bodies=bodies, frames={name: Frame(body + 3, X) for name, (body, X) in tree.frames.items()})
+    bodies: list[Body] = []
+    places = {WORLD: WORLD}
+    for index, body in enumerate(tree.bodies):
+        body = body._replace(parent=places[body.parent])
+        if body.v_index in roots:
+            for k, axis in enumerate(AXES):
+                slide = body._replace(link=None, inertia=NO_INERTIA, mobility=Prismatic(axis))
+                bodies.append(slide._replace(q_index=body.q_index + k, v_index=body.v_index + 3 + k))
+                body = body._replace(parent=len(bodies) - 1, X_tree=NO_TRANSFORM)
+            body = body._replace(mobility=Spherical(body.label), q_index=body.q_index + 3)
+        places[index] = len(bodies)
+        bodies.append(body)
+    frames = {name: Frame(places[body], X) for name, (body, X) in tree.frames.items()}
+    return tree._replace(bodies=tuple(bodies), frames=frames)
 
 
 def position_indices(tree: Tree) -> list[int]:

@@ -9,6 +9,7 @@ from torsor.constraints.limit import describe_limit, limit_margin
 from torsor.constraints.row import CONTACT, DRY_FRICTION, LIMIT, Row, begin_row, finish_row
 from torsor.simulation.step.jacobians import add_point_jacobian, add_whitened_blocks, clear_jacobian, coordinate_of
 from torsor.simulation.step.kinematic import surface_velocity
+from torsor.simulation.step.pair_rules import friction_by_rule
 from torsor.simulation.step.robots import joint_dofs
 from torsor.simulation.step.world import FRICTION, LOWER_LIMIT, UPPER_LIMIT, Robot, World
 from torsor.solver.island import set_rigid_blocks
@@ -83,6 +84,8 @@ def _copy_contact(world: World, index: int) -> tuple[int, int]:
     into.point_a, into.point_b, into.normal, into.gap = contact.point_a, contact.point_b, contact.normal, contact.gap
     into.impulse, into.thinner = contact.impulse, min(colliders[contact.a].solid.size, colliders[contact.b].solid.size)
     into.friction_b, into.restitution_b = _friction_of(world, contact.b), world.attachments[contact.b].restitution
+    if len(world.pair_rules):
+        into.friction_b = friction_by_rule(world, contact.a, contact.b)
     if world.settings.has_moving_surfaces:
         into.velocity_b = surface_velocity(world, contact.b, contact.point_b, contact.normal)
     return contact.next, _structure_of(world, contact.next)
@@ -144,6 +147,7 @@ def add_contact_rows(world: World, index: int) -> None:
             row.friction, row.restitution = mixed_surfaces(
                 _friction_of(world, a), contact.friction_b, first.restitution, contact.restitution_b
             )
+            row.friction = contact.friction_b if len(world.pair_rules) else row.friction
             row.pair, row.offset = (
                 first.carrier * len(world.carriers) + second.carrier,
                 contact.point_a - contact.point_b,

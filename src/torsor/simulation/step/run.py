@@ -115,10 +115,13 @@ def _put_velocities(world: World, robot: Robot, numbers: Span[float], at: int) -
     """With a floating base's in its own axes, as the user knows it."""
     for k, dof in enumerate(world.dofs[robot.first_dof : robot.end_dof]):
         _put(numbers, at + k, (dof.v,))
-    if robot.is_floating:
-        q, first = world.q, robot.first_q
-        R = Quaternion(Vec3(q[first + 3], q[first + 4], q[first + 5]), q[first + 6]).matrix()
-        _put(numbers, at + 3, (*R.T @ Vec3(numbers[at + 3], numbers[at + 4], numbers[at + 5]),))
+    for k, place in enumerate(
+        world.dof_places[robot.first_dof : robot.end_dof if robot.is_floating else robot.first_dof]
+    ):
+        if place.starts_slides:
+            q, first, linear = world.q, place.q_index, at + k
+            R = Quaternion(Vec3(q[first + 3], q[first + 4], q[first + 5]), q[first + 6]).matrix()
+            _put(numbers, linear, (*R.T @ Vec3(numbers[linear], numbers[linear + 1], numbers[linear + 2]),))
     return at + robot.end_dof - robot.first_dof
 
 

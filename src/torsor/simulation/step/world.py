@@ -83,7 +83,7 @@ class Robot(Record):
     step_kernel: int
     advance_kernel: int
     audit_kernel: int
-    is_floating: bool  # if so, v[3:6] is in world axes here
+    is_floating: bool  # whether it has a floating base, or free joints that are stepped like one
     first_q: int
     end_q: int
     first_dof: int
@@ -126,6 +126,7 @@ class DofPlace(Record):
     lower: float
     upper: float
     has_friction: bool
+    starts_slides: bool  # whether it is the first of a free root's three linear entries, which are in world axes here
     is_base: bool  # of a floating robot: it has no motor, no limit and no friction
 
 
@@ -198,9 +199,20 @@ class Attachment(Record):
     carrier: int
     actor: int  # NONE if it is fixed or kinematic
     surface_velocity: Vec3  # of a conveyor's belt, in the carrier's axes
+    margin: float  # the largest of its pairs' in `World.pair_rules`
     lever: float  # how far its surface can move when the carrier turns by a radian
     friction: float
     restitution: float
+
+
+class PairRule(Record):
+    """For two kinds of collider, in a scene that has shapes from MJCF."""
+
+    mixing: int  # of their sliding friction
+    friction: float  # if that is given for the pair
+    torsional_friction: float
+    rolling_friction: float
+    margin: float  # they rest this far apart
 
 
 class ContactPoint(Record):
@@ -229,7 +241,7 @@ class GatheredContact(Record):
     impulse: Vec3
     velocity_b: Vec3  # of a surface whose motion is prescribed, in a scene that has any
     thinner: float  # the size of the thinner shape
-    friction_b: float
+    friction_b: float  # or the pair's, where there are `pair_rules`
     restitution_b: float
 
 
@@ -239,6 +251,7 @@ class World(Record):
     space: Shared[Pointer[Space]]
     attachments: Shared[Span[Attachment]]
     friction_slots: Shared[Span[int]]  # for each collider, its entry of `frictions`
+    pair_rules: Shared[Span[PairRule]]  # laid out like `Space.filters`; empty without shapes from MJCF
     robots: Shared[Span[Robot]]
     dof_places: Shared[Span[DofPlace]]
     ancestries: Shared[Span[Ancestry]]

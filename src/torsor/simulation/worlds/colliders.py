@@ -20,6 +20,7 @@ from torsor.simulation.scene.entries import blaming
 from torsor.simulation.setup import RobotSetup, Setup, Surface, bits_meet
 from torsor.simulation.step.robot_tree import stepped_tree
 from torsor.simulation.step.world import Attachment
+from torsor.simulation.worlds.pair_rules import PairRules, Placed, can_meet, pair_rules
 from torsor.spatial import quaternion_to_matrix, rpy_to_matrix
 
 _NO_PARENT = -2
@@ -57,12 +58,13 @@ class Colliders(NamedTuple):
     listed: Records
     first_moving: int
     excluded: Records  # pairs of the colliders' `link` numbers
+    rules: PairRules
 
     def listed_names(self) -> list[str]:
         return [self.held[index].name for index in np.argsort(self.listed)]
 
     def new_space(self, partners: Records | None) -> Memory:
-        space = new_space(self.geometry.colliders, self.first_moving, partners, self.excluded)
+        space = new_space(self.geometry.colliders, self.first_moving, partners, self.excluded, self.rules.filters)
         for name, table in self.geometry.terrains.items():
             space.attach(f"terrains.{name}", table)
         return space
@@ -96,7 +98,9 @@ def arranged(held: list[Carried], setup: Setup) -> Colliders:
     geometry.colliders["link"] = [links[each.name] for each in held]
     pairs = [[f"{robot.name}/{link}" for link in pair] for robot in setup.robots for pair in robot.excluded]
     excluded = np.array([(links[a], links[b]) for a, b in pairs if a in links and b in links], np.int64)
-    return Colliders(held, geometry, order, sum(each.carrier == NONE for each in held), excluded.reshape(-1, 2))
+    rules = pair_rules([Placed(each.surface, each.owner, each.carrier, each.actor != NONE) for each in held], setup)
+    geometry.colliders["kind"], first_moving = rules.kinds, sum(each.carrier == NONE for each in held)
+    return Colliders(held, geometry, order, first_moving, excluded.reshape(-1, 2), rules)
 
 
 def _with_meshes_decided(held: list[Carried], setup: Setup) -> list[Carried]:
@@ -138,6 +142,8 @@ def held_shapes(setup: Setup) -> list[Carried]:
 
 def _robot_shapes(robot: RobotSetup, owner: int, actor: int, first_carrier: int) -> list[Carried]:
     model, tree, shapes = robot.model, stepped_tree(robot.model), []
+    rules = model._description.contact_rules
+    self_collides = robot.self_collision or rules is not None  # which then see to it, and spare the file's floor
     shaped = {tree.frames[link].body for link in model.frame_names if model.link(link).shapes}
     for link, (body, X) in tree.frames.items():
         position, rotation = np.array([*X.r], dtype=float), np.array(X.E.T.rows, dtype=float)
@@ -146,15 +152,16 @@ def _robot_shapes(robot: RobotSetup, owner: int, actor: int, first_carrier: int)
             position, rotation, holder = robot.position + mount @ position, mount @ rotation, (NONE, NONE, _NO_PARENT)
         else:
             above = next((first_carrier + i for i in tree.ancestors(body)[1:] if i in shaped), NONE)
+            if rules is not None and link in rules.geoms:  # MuJoCo passes over the parent alone, and only if that moves
+                parent = tree.frames[rules.parents[link]].body if link in rules.parents else WORLD
+                above = _NO_PARENT if parent == WORLD else first_carrier + parent
             holder = (actor, first_carrier + body, above)
-        for shape in model.link(link).shapes:
+        for shape, surface in zip(model.link(link).shapes, robot.shape_surfaces[link], strict=True):
             name = f"{robot.name}/{link}"
             if isinstance(shape, Plane | HeightField) and body != WORLD:
                 warn(f"{name} moves, so its {type(shape).__name__.lower()} is left out of collision")
             else:
-                shapes.append(
-                    Carried(name, shape, robot.surfaces[link], owner, *holder, robot.self_collision, position, rotation)
-                )
+                shapes.append(Carried(name, shape, surface, owner, *holder, self_collides, position, rotation))
     return shapes
 
 
@@ -162,6 +169,7 @@ def able_to_touch(shapes: list[Carried]) -> list[Carried]:
     def kind(held: Carried) -> tuple[tuple[int, int], bool]:
         return held.surface.bits, held.actor != NONE
 
+    shapes = list(itertools.compress(shapes, can_meet([held.surface.rule for held in shapes])))
     members = {(held.owner, kind(held)) for held in shapes}
     owners = Counter(each for _, each in members)
     partners = {a: [b for b in owners if bits_meet(a[0], b[0]) and (a[1] or b[1])] for a in owners}
@@ -197,6 +205,8 @@ def attachments_of(colliders: Colliders, world_carrier: int) -> Records:
             table["surface_velocity"][index] = each.rotation @ each.surface_velocity
     for field in ("friction", "restitution"):
         table[field] = [getattr(each.surface, field) for each in held]
+    if colliders.rules.table.size:
+        table["margin"] = colliders.rules.margins()
     levers = np.linalg.norm(solids["position"], axis=1) + np.where(solids["kind"] == SPHERE, 0, solids["reach"])
     table["lever"][colliders.first_moving :] = levers[colliders.first_moving :]
     return table
@@ -215,7 +225,7 @@ def listed_partners(colliders: Colliders) -> Records | None:
     moving = colliders.geometry.colliders[colliders.first_moving :]
     if len(moving) > _MOST_MOVING_SHAPES:
         return None
-    if len(partners := moving_partners(moving, colliders.excluded)) > _MOST_LISTED_PAIRS:
+    if len(partners := moving_partners(moving, colliders.excluded, colliders.rules.filters)) > _MOST_LISTED_PAIRS:
         return None
     groups: dict[int, set[int]] = {}
     joining = partners[~moving["is_immovable"][partners[:, 1]].astype(bool)]

@@ -17,7 +17,14 @@ from torsor.core.errors import TorsorError
 from torsor.model.tree import WORLD
 from torsor.simulation.setup import RobotSetup, Setup
 from torsor.simulation.step.robot_kernels import Parameters, RobotKernels, Variant, kernels_for
-from torsor.simulation.step.robot_tree import drive_inertias, link_inertias, position_indices, stepped_tree, triples_of
+from torsor.simulation.step.robot_tree import (
+    drive_inertias,
+    free_roots,
+    link_inertias,
+    position_indices,
+    stepped_tree,
+    triples_of,
+)
 from torsor.simulation.step.world import Ancestry, DofPlace, Mounting
 from torsor.spatial.rotations import Quaternion
 from torsor.spatial.vectors import Vec3
@@ -49,6 +56,7 @@ class PlacedRobot:
     def __init__(self, robot: RobotSetup, setup: Setup, used: Counter[str]) -> None:
         self.setup, self._scene = robot, setup
         self.tree = tree = stepped_tree(robot.model)
+        self.free_roots = free_roots(robot.model)
         self.triples = triples = triples_of(tree)
         self._depths = [len(triples.ancestors(triple)) for triple in range(len(triples.dofs))]
         parameters = Parameters.sizes(tree, len(tree.frames))
@@ -83,11 +91,12 @@ class PlacedRobot:
         }
 
     def stepped_velocity(self, q: Array, v: Array) -> Array:
-        """With a floating base's linear velocity in world axes. Each has a row for each world."""
-        if not (self.setup.model.floating and v[:, 3:6].any()):
-            return v
-        R, turned = Quaternion(Vec3(*q.T[3:6]), q[:, 6]).matrix(), v.copy()
-        turned.T[3:6] = [*R @ Vec3(*v.T[3:6])]
+        """With each free root's linear velocity in world axes. Each has a row for each world."""
+        turned = v.copy()
+        for root in self.free_roots:
+            if v[:, (linear := slice(root.v_index + 3, root.v_index + 6))].any():
+                *vector, w = q.T[root.q_index + 3 : root.q_index + 7]
+                turned.T[linear] = [*Quaternion(Vec3(*vector), w).matrix() @ Vec3(*v.T[linear])]
         return turned
 
     def dof_places(self) -> Records:
@@ -95,6 +104,7 @@ class PlacedRobot:
         places = np.zeros(model.nv, single_dtype(DofPlace))
         places["q_index"], places["has_friction"] = self.parts["q"].start + indices, np.array(self.tree.friction) > 0
         places["lower"], places["upper"] = model.lower_limits[indices], model.upper_limits[indices]
+        places["starts_slides"][[root.v_index + 3 for root in self.free_roots]] = True
         places["is_base"][: self.setup.driven.start] = True
         for triple, dofs in enumerate(self.triples.dofs, self.parts["triple"].start):
             places["triple"][dofs], places["axis"][dofs] = triple, range(len(dofs))

@@ -58,6 +58,7 @@ class Stage:
         self.body_table = body_table(self.bodies, reaches(self.colliders, len(self.bodies)))
         self.tables = {
             "attachments": attachments_of(self.colliders, self.sizes["carrier"]),
+            "pair_rules": self.colliders.rules.table.reshape(-1),
             "dof_places": _joined(DofPlace, [robot.dof_places() for robot in self.robots]),
             "ancestries": _joined(Ancestry, [robot.ancestries() for robot in self.robots]),
             "mountings": _joined(Mounting, [robot.mountings() for robot in self.robots], len(self.bodies)),
@@ -173,7 +174,7 @@ class Stage:
         """With the addresses of their kernels. None if one is too large to compile for lanes."""
         table = np.zeros(len(self.robots), single_dtype(Robot))
         for index, (robot, entry) in enumerate(zip(self.robots, table, strict=True)):
-            entry["is_floating"], entry["collider_count"] = robot.setup.model.floating, self._collider_count(index)
+            entry["is_floating"], entry["collider_count"] = bool(robot.free_roots), self._collider_count(index)
             for name, part in robot.parts.items():
                 entry[f"first_{name}"], entry[f"end_{name}"] = part.start, part.stop
             kernels = self.kernels(index, loaded[index] if loaded else ())

@@ -90,7 +90,7 @@ def to_mujoco(
     """MuJoCo's qpos; or a tuple, if any of v, a and tau is given too, with its qvel, qacc and qfrc for those given.
 
     Quaternions are (w, x, y, z). A floating joint's linear part comes first, in the world's axes. `joint_order` is
-    MuJoCo's order of `model.joint_names`, if it differs.
+    MuJoCo's order of `model.joint_names`, if it differs. `model` may be a scene, whose kinematic bodies are left out.
     """
     return _convert(model, MUJOCO, joint_order, out, outward=True, q=q, v=v, a=a, tau=tau)
 
@@ -105,25 +105,31 @@ def from_mujoco(
     joint_order: Names = None,
     out: Out | Outs = None,
 ) -> Values:
-    """The inverse of `to_mujoco`, from qpos, qvel, qacc and qfrc."""
+    """The inverse of `to_mujoco`, from qpos, qvel, qacc and qfrc. Kinematic bodies are where the scene starts them."""
     return _convert(model, MUJOCO, joint_order, out, outward=False, q=q, v=v, a=a, tau=tau)
 
 
 def _convert(
     model: ModelLike, layouts: Mapping[str, type[Layout]], order: Names, out: Out | Outs, outward: bool, **state: Values
 ) -> Values:
+    model = getattr(model, "_joints", model)  # a scene's
     if not isinstance(model, ModelLike):
-        raise TorsorError(f"model must be a torsor model, from `torsor.load` or a builder; got {type(model).__name__}")
+        raise TorsorError(
+            f"model must be a torsor model, from `torsor.load` or a builder, or a scene; got {type(model).__name__}"
+        )
     given = {name: value for name, value in state.items() if name == "q" or value is not None}
     if "a" in given and "v" not in given:
         raise TorsorError("a cannot be converted without v, on which it depends; give both")
     joints = _joints(model, layouts, order)
     our_shapes = {name: (model.nq if name == "q" else model.nv,) for name in given}
-    their_shapes = our_shapes | {"q": (model.nq + sum(layout.extra_positions for layout, _, _ in joints),)}
+    ends = joints[-1][2] if joints else _Place(slice(0), slice(0))
+    their_shapes = {name: (ends.of(name).stop,) for name in given}
     inputs, results = (our_shapes, their_shapes) if outward else (their_shapes, our_shapes)
 
     def convert(*arguments: Entries) -> object:
         converted: dict[str, list[Scalar]] = {name: [0] * size for name, (size,) in results.items()}
+        if not outward and hasattr(model, "start"):  # for the bodies that have no joint
+            converted["q"] = model.start.tolist()
         for layout, ours, theirs in joints:
             source, target, rule = (ours, theirs, _theirs) if outward else (theirs, ours, _ours)
             own = {name: entries[source.of(name)] for name, entries in zip(given, arguments, strict=True)}

@@ -1,0 +1,90 @@
+"""<equality>: loops between bodies, and couplings between joints or tendons."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from torsor.formats.mjcf.bodies import Bodies
+from torsor.formats.mjcf.geoms import site_pose
+from torsor.formats.mjcf.inventory import Inventory
+from torsor.formats.mjcf.items import WORLD, Item
+from torsor.formats.mjcf.poses import ORIGIN, Pose, rotation_of_quaternion, shift
+
+_SOLREF = (0.02, 1.0)
+_SOLIMP = (0.9, 0.95, 0.001, 0.5, 2.0)
+# 1/s². MuJoCo's default is 2,500. An equality with less than a quarter of that is meant to yield.
+_SOFTEST_RIGID = 625.0
+
+
+class End(NamedTuple):
+    body: str
+    pose: Pose
+
+
+def active_equalities(inventory: Inventory) -> list[Item]:
+    found = inventory.all("equality") if inventory.options.enables("equality") else []
+    for item in found:
+        if not item.flag("active", True):
+            inventory.differs(item.element, "an equality that is not active is left out, and cannot be switched on")
+    return [item for item in found if item.flag("active", True)]
+
+
+def is_loop(item: Item) -> bool:
+    return item.element.tag in ("connect", "weld")
+
+
+def loop_ends(item: Item, inventory: Inventory, bodies: Bodies) -> tuple[End, End]:
+    """Between bodies, the two frames coincide where the file has them, unless `relpose` says otherwise."""
+    if item.giver("site1", "site2"):
+        a, b = (inventory.target(item, f"site{end}") for end in "12")
+        return End(a.body, site_pose(a)), End(b.body, site_pose(b))
+    first = inventory.name_in(item, "body1")
+    second = inventory.name_in(item, "body2") if item.text("body2") else WORLD.name
+    second_in_first, anchor = bodies.in_world(first).inverse() @ bodies.in_world(second), shift(item.vector("anchor"))
+    if item.element.tag == "connect":
+        item.require("anchor")
+        return End(first, anchor), End(second, second_in_first.inverse() @ anchor)
+    relpose = item.vector("relpose", (0,) * 7)
+    if not any(relpose[3:]):
+        return End(first, second_in_first @ anchor), End(second, anchor)
+    return End(first, Pose(rotation_of_quaternion(item, "relpose", relpose[3:]), np.array(relpose[:3]))), End(
+        second, anchor
+    )
+
+
+def loop_fields(item: Item, ends: tuple[End, End], inventory: Inventory, bodies: Bodies) -> dict[str, Any]:
+    """Those that `add_loop` and a scene's loop share. One that leads to a mocap body always yields."""
+    roots = [bodies.by_name[bodies.root_of(end.body)].item for end in ends if end.body != WORLD.name]
+    fields = _softness(item, inventory, always=any(root.flag("mocap") for root in roots))
+    scale = abs(item.number("torquescale", 1.0))
+    is_weld = item.element.tag == "weld" and scale > 0
+    for end, side in zip(ends, "ab", strict=True):
+        fields |= {f"xyz_{side}": end.pose.xyz, f"rpy_{side}": (end.pose if is_weld else ORIGIN).rpy}
+    if is_weld and "solref" in fields:
+        fields["torque_scale"] = scale
+    return fields | {"kind": "weld" if is_weld else "point"}
+
+
+def coupling_fields(item: Item, inventory: Inventory, starts: Mapping[str, float]) -> dict[str, Any]:
+    """For `add_coupling`. `starts` has the joints' positions or the tendons' lengths at qpos0."""
+    kind = item.element.tag
+    a, b = inventory.name_in(item, f"{kind}1"), inventory.name_in(item, f"{kind}2") if item.text(f"{kind}2") else None
+    fields = {"kind": kind, "a": a, "b": b, "zero_a": starts[a], "zero_b": starts[b] if b else 0.0}
+    return fields | {"polynomial": item.numbers("polycoef", (0, 1, 0, 0, 0))} | _softness(item, inventory, always=False)
+
+
+def _softness(item: Item, inventory: Inventory, *, always: bool) -> dict[str, Any]:
+    (first, second), impedance = (
+        item.numbers("solref", _SOLREF),
+        min(max(item.numbers("solimp", _SOLIMP)[1], 1e-4), 0.9999),
+    )
+    if first > 0 and inventory.options.enables("refsafe"):
+        first = max(first, 2 * inventory.options.timestep)
+    stiffness = -first if first <= 0 else (first * second) ** -2 if second else math.inf
+    # Against a steady load, the stiffness counts with the odds of the impedance.
+    if always or stiffness * impedance / (1 - impedance) < _SOFTEST_RIGID * _SOLIMP[1] / (1 - _SOLIMP[1]):
+        return {"solref": (first, second), "impedance": impedance}
+    inventory.differs(item.element, "equalities are rigid, unless their solref is soft or they lead to a mocap body")
+    return {}

@@ -1,0 +1,121 @@
+"""Scenes from MJCF in the step: free joints, MuJoCo's filter and mixing, margins and mocap bodies."""
+
+import itertools
+
+import mujoco
+import numpy as np
+import pytest
+
+import torsor as ts
+from tests.support.mjcf_models import compiled, written
+
+FLOOR = '<geom name="floor" type="plane" size="0 0 1" {}/>'
+TWO_TREES = """<option timestep="0.0001" gravity="1 0 -3"/><default><geom contype="0"/></default><worldbody>
+<body name="stone" pos="0 2 0"><freejoint/><geom type="box" size=".1 .2 .3" pos=".1 0 0"/></body>
+<body name="pendulum"><joint axis="0 1 0" ref="20"/><geom size=".1" pos=".4 0 0"/></body>
+<body name="hub" pos="1 0 0" euler="10 20 30"><joint type="free" damping=".3" armature=".2"/><geom size=".1"/>
+  <body name="arm"><joint axis="1 1 0" pos="0 0 .1"/><geom size=".05" pos=".3 0 0"/></body></body></worldbody>"""
+
+
+def test_free_joints_anywhere_in_the_file_move_as_in_mujoco(tmp_path):
+    scene, peer = ts.load_scene(path := written(tmp_path, TWO_TREES)), compiled(path)
+    assert [body["name"] for body in scene.body] == ["stone"]
+    sim, data = ts.Simulation(scene), mujoco.MjData(peer)
+    np.testing.assert_allclose(ts.spatial.to_mujoco(scene, sim.q), data.qpos, atol=1e-14)
+    data.qvel, peer.opt.integrator = np.random.default_rng(0).normal(size=peer.nv), mujoco.mjtIntegrator.mjINT_RK4
+    sim.q, sim.v = ts.spatial.from_mujoco(scene, data.qpos, data.qvel)
+    sim.step(5000)
+    mujoco.mj_step(peer, data, 5000)
+    for ours, theirs in zip(ts.spatial.to_mujoco(scene, sim.q, sim.v), (data.qpos, data.qvel), strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=2e-4)
+
+
+def _crowd(seed):
+    """Balls that all overlap, in a random tree with random filters."""
+    rng, text, count = np.random.default_rng(seed), "", 9
+    for k in range(count):
+        contype, conaffinity = rng.integers(4, size=2)
+        joints = "<joint/>" * (k == 0 or rng.random() < 0.7) + '<joint type="slide"/>' * (rng.random() < 0.3)
+        geom = f'<geom name="g{k}" size="1" contype="{contype}" conaffinity="{conaffinity}"/>'
+        text += f'<body name="b{k}" pos="{k / 100} 0 0">{joints}{geom}'
+        text += "</body>" * (rng.integers(3) if text.count("<body") - text.count("</body") > 1 else rng.integers(2))
+    text += "</body>" * (text.count("<body") - text.count("</body"))
+    pairs = rng.permutation(list(itertools.combinations(range(count), 2)))
+    contact = "".join(f'<exclude body1="b{a}" body2="b{b}"/>' for a, b in pairs[:6])
+    contact += '<pair geom1="g0" geom2="floor"/>'
+    contact += "".join(
+        f'<pair geom1="g0" geom2="g{a}"/>'
+        for a in range(1, count)
+        if f'"b{a}" pos="{a / 100} 0 0"><j' in text and a % 3 == 0
+    )
+    flag = f'<option><flag filterparent="{"disable" if seed == 0 else "enable"}"/></option>'
+    return f"{flag}<worldbody>{FLOOR.format('')}{text}</worldbody><contact>{contact}</contact>"
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_same_pairs_collide_as_in_mujoco(tmp_path, seed):
+    from torsor.simulation.queries.surveyor import Surveyor
+
+    scene, peer = ts.load_scene(path := written(tmp_path, _crowd(seed))), compiled(path)
+    mujoco.mj_forward(peer, data := mujoco.MjData(peer))
+    theirs = {
+        frozenset(f"robot/{peer.body(peer.geom_bodyid[geom]).name}" for geom in each.geom) for each in data.contact
+    }
+    surveyor = Surveyor(scene._setup)
+    found = surveyor.overlaps(scene._setup.robots[0].q)
+    assert {frozenset(surveyor.names[[a, b]]) for a, b in found[["a", "b"]].tolist()} == theirs
+
+
+SURFACES = {
+    "the larger": ("", 'friction=".2"', 'friction=".4"', ""),
+    "by priority": ("", 'friction=".2" priority="1"', 'friction=".4"', ""),
+    "the box's priority": ("", 'friction=".6"', 'friction=".3" priority="2"', ""),
+    "the larger condim": ("", 'friction=".5" condim="1"', 'friction=".1"', ""),
+    "no friction": ("", 'condim="1" priority="1"', "", ""),
+    "the smaller": ('fricmix="min"', 'friction=".2"', 'friction=".4"', ""),
+    "the mean": ('fricmix="geometric"', 'friction=".1"', 'friction=".4"', ""),
+    "margins": ("", 'margin=".01" friction=".3"', 'margin=".02" gap=".05" friction=".3"', ""),
+    "a pair": ("", 'contype="0"', 'contype="0"', '<pair geom1="box" geom2="floor" friction=".15 .15" margin=".004"/>'),
+}
+
+
+@pytest.mark.parametrize(("option", "floor", "box", "pair"), SURFACES.values(), ids=SURFACES)
+def test_a_box_slides_with_mujocos_friction_at_mujocos_margin(tmp_path, option, floor, box, pair):
+    body = f'<body name="box" pos="0 0 .1"><freejoint/><geom name="box" type="box" size=".3 .3 .1" {box}/></body>'
+    path = written(
+        tmp_path, f"<option {option}/><worldbody>{FLOOR.format(floor)}{body}</worldbody><contact>{pair}</contact>"
+    )
+    scene, peer = ts.load_scene(path), compiled(path)
+    (data := mujoco.MjData(peer)).qpos[2] -= 0.001
+    mujoco.mj_forward(peer, data)
+    friction, margin = data.contact[0].friction[0] * (data.contact[0].dim > 1), data.contact[0].includemargin
+    sim = ts.Simulation(scene)
+    sim.q, sim.v = [0, 0, 0.1 + margin, 0, 0, 0, 1], [0, 0, 0, 2, 0, 0]
+    sim.step(100)
+    assert sim.v[3] == pytest.approx(2 - friction * 9.81 * 0.2, abs=1e-6)
+    assert sim.q[2] == pytest.approx(0.1 + margin, abs=1e-5)
+
+
+def test_a_weld_to_a_mocap_body_follows_it_as_in_mujoco(tmp_path):
+    text = """<option timestep="0.0005"/><worldbody><body name="target" mocap="true" pos="0 0 1"/>
+    <body name="hand" pos="0 0 1"><joint type="slide" axis="1 0 0" range="-.1 .1"/><joint type="slide"/>
+    <geom size=".1"/></body></worldbody><equality><weld body1="target" body2="hand"/></equality>
+    <sensor><framepos name="aim" objtype="xbody" objname="target"/></sensor>
+    <keyframe><key name="far" mpos=".5 0 1.2"/></keyframe>"""
+    scene = ts.load_scene(written(tmp_path, text), keyframe="far")
+    sim = ts.Simulation(scene)
+    sim.step(2000)
+    np.testing.assert_allclose(sim.sensors["aim"], [0.5, 0, 1.2])
+    np.testing.assert_allclose(
+        ts.spatial.to_mujoco(scene, sim.q), [0.1, 0.2], atol=1e-3
+    )  # the weld yields to the limit
+
+
+def test_a_robot_from_mjcf_is_placed_in_a_scene_by_its_free_joint(tmp_path):
+    path = written(
+        tmp_path, '<worldbody><body pos="0 0 5"><freejoint/><geom type="box" size=".3 .3 .1"/></body></worldbody>'
+    )
+    robot = {"name": "sled", "file": path, "position": [1, 2, 0.1], "velocity": [2, 0, 0]}
+    sim = ts.Simulation(ts.Scene(robot=[robot], body=[{"name": "ice", "shape": "plane", "friction": 0.01}]))
+    sim.step(200)
+    np.testing.assert_allclose(sim.q[:3], [1 + 0.4 - 0.981 * 0.02, 2, 0.1], atol=1e-3)  # torsor's mean: μ = 0.1
