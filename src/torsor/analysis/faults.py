@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 from torsor.core.errors import ModelError, SingularError
 from torsor.dynamics.aba import forward_dynamics
+from torsor.formats.mjcf.reading import Reading
+from torsor.formats.mjcf.remarks import missing_meshes
 from torsor.formats.source import Doubt, Part
 from torsor.formats.urdf.robot import Document, part_lines
 from torsor.formats.urdf.versions import skipped_by_urdfdom
@@ -16,9 +18,21 @@ _MOST_COUPLED_COORDINATES = 100  # with mimic joints a pass takes cubic time, an
 
 def find_faults(document: Document, model: Model) -> list[Doubt]:
     """In file order. `model` is the one that was read from `document`."""
-    faults = [*document.robot.source.doubts_in_order(), *_missing_meshes(document), *_singularities(document, model)]
+    faults, lines = [*document.robot.source.doubts_in_order(), *_missing_meshes(document)], part_lines(document.robot)
+    faults += [Doubt(lines.get(part, document.robot.line), message, part) for part, message in _singularities(model)]
     faults += skipped_by_urdfdom(document.robot)
     return sorted(faults, key=lambda fault: fault.line)
+
+
+def find_mjcf_faults(reading: Reading, model: Model) -> dict[str, list[Doubt]]:
+    """By file, with the main one first."""
+    inventory = reading.inventory
+    for element, message in missing_meshes(reading):
+        element.doubt(message)
+    for part, message in _singularities(model):
+        tag = inventory.named("joint", part.name).element if part.kind == "joint" else inventory.document.root
+        tag.source.doubt(tag.line, message, part)
+    return {source.label: source.doubts_in_order() for source in inventory.sources}
 
 
 def _missing_meshes(document: Document) -> Iterator[Doubt]:
@@ -33,8 +47,7 @@ def _missing_meshes(document: Document) -> Iterator[Doubt]:
                     yield Doubt(mesh.line, message, Part("link", link.text("name")))
 
 
-def _singularities(document: Document, model: Model) -> Iterator[Doubt]:
-    lines = part_lines(document.robot)
+def _singularities(model: Model) -> Iterator[tuple[Part, str]]:
     if model.nv > _MOST_COUPLED_COORDINATES and _is_regular_uncoupled(model):
         return
     for _ in range(_MOST_SINGULAR_JOINTS):
@@ -42,7 +55,7 @@ def _singularities(document: Document, model: Model) -> Iterator[Doubt]:
             return
         joint = next((name for name in model.joint_names if f": joint {name!r} " in message), None)
         part = Part("link", model.frame_names[0]) if joint is None else Part("joint", joint)
-        yield Doubt(lines.get(part, document.robot.line), message, part)
+        yield part, message
         if joint is None:  # the floating base, which comes last
             return
         model = model.with_armature(joint, 1.0)  # uncovers the next one

@@ -10,6 +10,7 @@ from torsor.cli.terminal import figure, say, say_json, say_table
 from torsor.core.errors import TorsorError, listing
 from torsor.formats.source import Doubt
 from torsor.formats.urdf.robot import open_document, read_model
+from torsor.formats.xml import Element
 from torsor.model import Model
 
 FAULTS_FOUND = 1
@@ -31,6 +32,8 @@ def check(
 ) -> None:
     """Show a robot's tree, masses and limits, and each fault in its file with the line and the fix.
 
+    For MJCF it also lists what is read differently from MuJoCo.
+
     For example: torsor check arm.urdf --fix --out repaired.urdf
     """
     from torsor.analysis.faults import find_faults
@@ -41,6 +44,12 @@ def check(
     check_output(out, [robot])
     document = open_document(robot, **robot_reading(robot, xacro, xacro_arg, package_dir))
     check_output(out, document.included)
+    if document.robot.tag == "mujoco":
+        if fix:
+            raise TorsorError(f'--fix writes URDF, and {robot} is MJCF; give its <compiler> balanceinertia="true"')
+        if _check_mjcf(document.robot, floating, json) and strict:
+            raise typer.Exit(FAULTS_FOUND)
+        return
     model = read_model(document, floating=floating, repair=fix)
     faults = find_faults(document, model)
     repaired = [] if out is None else write_repaired(out, document)
@@ -55,6 +64,49 @@ def check(
         raise typer.Exit(FAULTS_FOUND)
 
 
+def _check_mjcf(root: Element, floating: bool, json: bool) -> bool:
+    """Gives whether it has a fault."""
+    from torsor.analysis.faults import find_mjcf_faults
+    from torsor.formats.mjcf.reading import Reading
+    from torsor.formats.mjcf.remarks import differences
+    from torsor.formats.mjcf.separation import Separation
+
+    model = (reading := Reading(root)).model(floating=floating)
+    Separation(reading, "robot")  # for the doubts that only a scene raises
+    by_file, different = find_mjcf_faults(reading, model), differences(reading)
+    contents = {
+        "actuators": model.actuator_names,
+        "tendons": model.tendon_names,
+        "equalities": [item.name for item in reading.equalities],
+        "sensors": list(model._description.sensors),
+        "keyframes": [key.name or str(index) for index, key in enumerate(reading.inventory.keyframes)],
+    }
+    if json:
+        faults = [_fault_report(fault) | {"file": file} for file, found in by_file.items() for fault in found]
+        found = {"faults": faults, "differences": [each._asdict() for each in different]}
+        say_json(_report(model, []) | contents | found | {"file": root.source.path, "repaired": [], "out": None})
+    else:
+        _say_tree(model)
+        for kind, names in contents.items():
+            if names:
+                say(f"{kind} ({len(names)}): {listing(names)}")
+        say(
+            "read differently from MuJoCo, beside its contacts and limits being rigid:"
+            if different
+            else "read as by MuJoCo, but that contacts and limits are rigid"
+        )
+        for file, line, message in different:
+            say(f"  {'' if file == root.source.label else f'{file}, '}line {line}: {message}")
+        for file in [file for file, found in by_file.items() if found] or [root.source.label]:
+            _say_faults(file, by_file[file])
+    return any(by_file.values())
+
+
+def _fault_report(fault: Doubt) -> dict[str, Any]:
+    line, message, part = fault
+    return {"line": line, "link": None, "joint": None, "message": message} | ({part.kind: part.name} if part else {})
+
+
 def _report(model: Model, faults: list[Doubt]) -> dict[str, Any]:
     links = map(model.link, model.frame_names)
     fields = ("name", "kind", "parent", "child", *_LIMITS, "mimic")
@@ -65,10 +117,7 @@ def _report(model: Model, faults: list[Doubt]) -> dict[str, Any]:
         "mass": model.mass,
         "links": [{"name": link.name, "mass": link.mass, "com": link.com.tolist()} for link in links],
         "joints": [{field: getattr(joint, field) for field in fields} for joint in model._description.joints.values()],
-        "faults": [
-            {"line": line, "link": None, "joint": None, "message": message} | ({part.kind: part.name} if part else {})
-            for line, message, part in faults
-        ],
+        "faults": list(map(_fault_report, faults)),
     }
 
 

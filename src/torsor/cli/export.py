@@ -12,7 +12,7 @@ from torsor.core.errors import TorsorError
 
 def export(
     out: Annotated[str, typer.Option(metavar="DIR", help="The folder to write to. It is made if need be.")],
-    robot: Annotated[str | None, typer.Argument(metavar="ROBOT", help="A URDF or xacro file.")] = None,
+    robot: Annotated[str | None, typer.Argument(metavar="ROBOT", help="A URDF, xacro or MJCF file.")] = None,
     frame: Annotated[
         list[str] | None,
         typer.Option(metavar="LINK", help="Also export this link's pose, velocity and Jacobian. Repeatable."),

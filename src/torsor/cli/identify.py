@@ -14,7 +14,10 @@ from torsor.cli.inputs import PackageDirs, Xacro, XacroArguments, check_input, r
 from torsor.cli.logs import Columns, KeepRows, read_log
 from torsor.cli.options import Json, Locks, Noise, Robot, check_output, check_plot, with_locked
 from torsor.cli.terminal import figure, progress_bar, say, say_json, say_table, tell
+from torsor.core.errors import TorsorError
+from torsor.core.files import path_text
 from torsor.model import Model
+from torsor.view.subjects import mjcf_root
 
 DRIVE_QUANTITIES = ("damping", "friction", "armature", "rotor")
 
@@ -48,6 +51,8 @@ def identify(
     check_plot(plot, out, [robot, log])
     reading = robot_reading(robot, xacro, xacro_arg, package_dir)
     check_input(log, "table")
+    if out is not None and mjcf_root(path_text(robot)) is not None:
+        raise TorsorError(f"--out writes a URDF with the fitted numbers, and {robot} is MJCF; use --json for them")
     unlocked = ts.load(robot, **reading)
     model = with_locked(unlocked, lock)
     unknowns = Unknowns(model, link or None, friction=not keep_friction, rotors=not keep_rotors)

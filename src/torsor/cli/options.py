@@ -12,7 +12,7 @@ from torsor.core.files import check_writable, path_text
 from torsor.formats.trajectory import LIMIT_SLACK
 from torsor.model import Model
 
-Robot = Annotated[str, typer.Argument(metavar="ROBOT", help="A URDF or xacro file.", show_default=False)]
+Robot = Annotated[str, typer.Argument(metavar="ROBOT", help="A URDF, xacro or MJCF file.", show_default=False)]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 Locks = Annotated[
     list[str] | None, typer.Option("--lock", metavar="JOINT=VALUE", help="Hold a joint that has no column. Repeatable.")

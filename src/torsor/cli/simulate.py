@@ -2,7 +2,6 @@
 
 from typing import Annotated
 
-import numpy as np
 import typer
 
 import torsor as ts
@@ -15,20 +14,21 @@ from torsor.core.arrays import Array
 from torsor.core.errors import TorsorError
 from torsor.core.files import path_text
 from torsor.model import Model
-from torsor.view.subjects import kind_of_file
+from torsor.view.subjects import kind_of_file, mjcf_root
 
 MOST_COORDINATES = 7
 
-Floating = Annotated[bool, typer.Option("--floating", help="Let a URDF's base move freely.")]
+Floating = Annotated[bool, typer.Option("--floating", help="Let a robot's base move freely.")]
 Joints = Annotated[
     list[str] | None,
-    typer.Option("--joint", metavar="NAME=VALUE", help="The start of a URDF's joint, in rad or m. Repeatable."),
+    typer.Option("--joint", metavar="NAME=VALUE", help="The start of a robot's joint, in rad or m. Repeatable."),
 ]
+Keyframe = Annotated[str | None, typer.Option(metavar="NAME", help="The <key> that MJCF starts at: its name or index.")]
 
 
 def simulate(
     file: Annotated[
-        str, typer.Argument(metavar="SCENE_OR_URDF", help="A scene file, or a robot's URDF.", show_default=False)
+        str, typer.Argument(metavar="SCENE_OR_URDF", help="A scene file, MJCF or a URDF.", show_default=False)
     ],
     out: RecordingFile = None,
     duration: Annotated[
@@ -42,6 +42,7 @@ def simulate(
     ] = None,
     floating: Floating = False,
     joint: Joints = None,
+    keyframe: Keyframe = None,
     record_every: Annotated[int, typer.Option(metavar="N", min=1, help="Record every Nth step.")] = 1,
     xacro: Xacro = False,
     xacro_arg: XacroArguments = None,
@@ -54,7 +55,12 @@ def simulate(
     kind = kind_of_file(path_text(file))
     if kind == "recording":
         raise TorsorError(f"{file} is a recording, and no scene or robot; torsor view plays it")
-    if kind == "scene":
+    if is_mjcf_start(file, keyframe, floating or joint):
+        model, scene = None, ts.load_scene(file, keyframe=key_of(keyframe))
+        if floating or joint:
+            robot = ts.load(file, floating=floating)
+            scene = ts.Scene.from_model(robot, q=start_of(robot, joint), dt=scene.dt, substeps=scene.substeps)
+    elif kind == "scene":
         refuse_robot_options(floating=floating, joint=joint, package_dir=package_dir, xacro=xacro, xacro_arg=xacro_arg)
         model, scene = None, ts.load_scene(file)
     else:
@@ -70,6 +76,20 @@ def simulate(
             say_robot_run(model, recording)
 
 
+def is_mjcf_start(file: str, keyframe: str | None, is_posed: object) -> bool:
+    """Whether the file is MJCF. `--keyframe` is refused where it is not, and beside options that pose the robot."""
+    is_mjcf = mjcf_root(path_text(file)) is not None
+    if keyframe is not None and not is_mjcf:
+        raise TorsorError(f"--keyframe is for MJCF, and {file} is not")
+    if keyframe is not None and is_posed:
+        raise TorsorError("--keyframe sets the whole start; leave out --joint and --floating")
+    return is_mjcf
+
+
+def key_of(keyframe: str | None) -> str | int | None:
+    return int(keyframe) if keyframe and keyframe.isascii() and keyframe.isdigit() else keyframe
+
+
 def refuse_robot_options(**options: object) -> None:
     for option, field in (("floating", "floating"), ("joint", "joints"), ("package_dir", "package_dirs")):
         if options[option]:
@@ -82,8 +102,8 @@ def refuse_robot_options(**options: object) -> None:
 
 
 def start_of(model: Model, texts: list[str] | None) -> Array:
-    """The neutral q, but for the joints of `--joint`."""
-    q = np.array(model.neutral())
+    """The model's own start, but for the joints of `--joint`."""
+    q = model.initial_configuration()
     for joint, values in assignments("--joint", texts, "NAME=VALUE", range(1, MOST_COORDINATES + 1)).items():
         index = model.q_index(joint)
         if len(values) != len(q[index]):

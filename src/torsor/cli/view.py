@@ -9,7 +9,7 @@ import typer
 import torsor as ts
 from torsor.cli.inputs import PackageDirs, Xacro, XacroArguments, check_input, robot_reading
 from torsor.cli.runs import check_recording_output, recorded
-from torsor.cli.simulate import Floating, Joints, refuse_robot_options, start_of
+from torsor.cli.simulate import Floating, Joints, Keyframe, is_mjcf_start, key_of, refuse_robot_options, start_of
 from torsor.cli.terminal import say, tell
 from torsor.core.errors import TorsorError
 from torsor.core.files import path_text
@@ -18,7 +18,8 @@ from torsor.view.subjects import viewable_kind, viewing_stride
 
 def view(
     file: Annotated[
-        str, typer.Argument(metavar="FILE", help="A URDF, a scene file, or a recording (.npz).", show_default=False)
+        str,
+        typer.Argument(metavar="FILE", help="A URDF, MJCF, a scene file, or a recording (.npz).", show_default=False),
     ],
     host: Annotated[
         str, typer.Option(metavar="ADDRESS", help="Where to listen. Whoever can reach it can use the viewer.")
@@ -35,6 +36,7 @@ def view(
     ] = None,
     floating: Floating = False,
     joint: Joints = None,
+    keyframe: Keyframe = None,
     xacro: Xacro = False,
     xacro_arg: XacroArguments = None,
     package_dir: PackageDirs = None,
@@ -44,6 +46,9 @@ def view(
 
     kind, title = viewable_kind(path_text(file)), os.path.basename(file)
     check_input(file, "robot", "scene", "recording")
+    if is_mjcf_start(file, keyframe, floating or joint):
+        is_run = any(option is not None for option in (out, duration, keyframe))
+        kind = "robot" if floating or joint else "scene" if is_run else kind
     if kind == "recording" and (floating or joint or package_dir or xacro or xacro_arg):
         raise TorsorError(f"{file} is a recording, which is played as it was made; leave out the options for a URDF")
     if duration is not None and kind != "scene":
@@ -65,12 +70,13 @@ def view(
             if kind == "recording":
                 ts.load_recording(file).save(out)
             else:
-                _simulated(file, duration).save(out, title=title)
+                _simulated(file, duration, keyframe).save(out, title=title)
             tell(f"wrote {out}")
             if open_browser:
                 typer.launch(Path(path_text(out)).resolve().as_uri())
             return
-        viewer = ts.show(file, host=host, port=port, duration=duration)
+        subject = ts.load_scene(file, keyframe=key_of(keyframe)) if kind == "scene" else file
+        viewer = ts.show(subject, host=host, port=port, duration=duration, title=title if kind == "scene" else None)
     with viewer:
         say(f"Serving {file} at {viewer.url} until Ctrl-C")
         if open_browser:
@@ -78,7 +84,7 @@ def view(
         viewer.wait()
 
 
-def _simulated(file: str, duration: float | None) -> "ts.Recording":
-    scene = ts.load_scene(file).with_settings(duration=duration)
+def _simulated(file: str, duration: float | None, keyframe: str | None) -> "ts.Recording":
+    scene = ts.load_scene(file, keyframe=key_of(keyframe)).with_settings(duration=duration)
     with recorded(scene, None, file, record_every=viewing_stride(scene)) as recording:
         return recording

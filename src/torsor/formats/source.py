@@ -41,7 +41,8 @@ class Source:
         self.doubts.append(Doubt(line, message, part or self.part))
 
     def doubts_in_order(self) -> list[Doubt]:
-        return sorted(self.doubts, key=lambda doubt: (doubt.line, doubt.message))
+        """Each once, though a tag that is replicated raises it many times."""
+        return sorted(set(self.doubts), key=lambda doubt: (doubt.line, doubt.message))
 
     def warn_of_doubts(self) -> None:
         for line, message, _ in self.doubts_in_order():

@@ -98,7 +98,7 @@ def _site(subject: object, q: ArrayLike | None, title: str, duration: float | No
         raise TorsorError("duration is for a scene, and says when its simulation pauses")
     if isinstance(subject, Model):
         model = checked_model(subject)
-        start = np.clip(model.neutral(), model.lower_limits, model.upper_limits)
+        start = np.clip(model.initial_configuration(), model.lower_limits, model.upper_limits)
         return Posing(model, start if q is None else as_item("q", q, (model.nq,)), title or model.name)
     if isinstance(subject, ts.Scene):
         from torsor.view.live import Live

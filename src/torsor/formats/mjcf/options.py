@@ -1,5 +1,6 @@
 """<option> and its flags."""
 
+import math
 from typing import Any
 
 from torsor.formats.mjcf.document import Document
@@ -8,6 +9,9 @@ from torsor.formats.mjcf.values import Attributes, numbers_in
 _CONSTRAINTS = ("contact", "equality", "frictionloss", "limit")
 _OFF_BY_DEFAULT = ("override", "sleep")
 _INTEGRATORS = ("Euler", "RK4", "implicit", "implicitfast", "discrete")
+# Runge-Kutta's four stages let MuJoCo take long steps, which a method of second order matches only in parts.
+_LONGEST_RK4_PART = 0.003  # s
+_MOST_RK4_PARTS = 8
 
 
 class Options:
@@ -17,6 +21,8 @@ class Options:
         if self.timestep <= 0:
             raise self.tag.fault("timestep", "must be positive")
         self.integrator = self.tag.choice("integrator", _INTEGRATORS, "Euler")
+        parts = math.ceil(self.timestep / _LONGEST_RK4_PART) if self.integrator == "RK4" else 1
+        self.substeps = min(parts, _MOST_RK4_PARTS)
         self.gravity = self.tag.vector("gravity", (0, 0, -9.81)) if self.enables("gravity") else (0, 0, 0)
         medium = {name: self.tag.not_negative(name) for name in ("density", "viscosity")}
         is_dragged = any(medium.values()) and self.has_passive_forces

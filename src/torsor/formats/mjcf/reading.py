@@ -42,7 +42,6 @@ class Reading:
 
     def warn_of_doubts(self) -> None:
         for source in self.inventory.sources:
-            source.doubts = list(dict.fromkeys(source.doubts))  # a replicated tag has the same one many times
             source.warn_of_doubts()
 
     def state(self, keyframe: Any) -> State:

@@ -4,7 +4,6 @@ A mocap body becomes a kinematic body of the scene. So that heaps are stepped as
 that nothing refers to, becomes a free body of the scene. Both keep their names.
 """
 
-import math
 from typing import Any
 
 import numpy as np
@@ -18,10 +17,6 @@ from torsor.spatial import quaternion_rotate
 
 ROBOT = "robot"
 
-# Runge-Kutta's four stages let MuJoCo take long steps, which a method of second order matches only in parts.
-_LONGEST_RK4_STEP = 0.003  # s
-_MOST_RK4_SUBSTEPS = 8
-
 
 def mjcf_contents(root: Element, keyframe: Any) -> Contents:
     reading = Reading(root)
@@ -30,11 +25,10 @@ def mjcf_contents(root: Element, keyframe: Any) -> Contents:
     robot = {"name": ROBOT, "model": model}
     for key, by_joint in (("q", state.q), ("v", state.v)):
         robot[key] = [entry for joint in model.joint_names for entry in by_joint[joint]]
-    substeps = math.ceil(options.timestep / _LONGEST_RK4_STEP) if options.integrator == "RK4" else 1
     fields = {
         "dt": options.timestep,
         "gravity": options.gravity,
-        "substeps": min(substeps, _MOST_RK4_SUBSTEPS),
+        "substeps": options.substeps,
         "robot": [robot],
         "body": [_body(parts, name, state) for name in parts.bodies],
         "loop": parts.loops,

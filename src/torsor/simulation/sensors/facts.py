@@ -32,7 +32,7 @@ class Facts:
 
     def __init__(self, stage: Stage) -> None:
         self._impulses = FIRST_TORQUE + stage.sizes["dof"]
-        self.count = self._impulses + 3 * stage.sizes["dof"]
+        self.count = self._impulses + stage.sizes["impulse"]
 
     def torque(self, dof: int) -> int:
         return FIRST_TORQUE + dof
