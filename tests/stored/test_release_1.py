@@ -15,8 +15,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.transform import Rotation
 
 import torsor as ts
+from tests.support.sliding import sliding_on_springs
 
 FOLDER = Path(__file__).parent / "release_1"
 SCENES = ("bodies", "robots", "pyramid")
@@ -24,6 +26,8 @@ RECORDED = ("bodies", "robots")
 POSITION, VELOCITY = 5e-4, 1e-2  # m or rad, and the same a second
 # Everything slides in the pyramid, at metres a second, and rigid contact does not fix how its points share the load.
 VELOCITY_IN_PYRAMID = 0.1
+# The release left the sliding puck's load on two of its four points, so it spun up too slowly. Its entries:
+PUCK_Q, PUCK_V = np.arange(28, 35), np.arange(24, 30)
 
 
 def scene(name):
@@ -74,10 +78,27 @@ def test_a_snapshot_shows_what_the_release_showed(name, form):
 @pytest.mark.parametrize("name", SCENES)
 def test_a_snapshot_goes_on_as_in_the_release(name, form):
     simulation, then = restored(name, form), arrays(f"{name}.continuation.npz")
+    other_q, other_v = (PUCK_Q, PUCK_V) if name == "bodies" else ([], [])
     for q, v in zip(then["q"][1:], then["v"][1:], strict=True):
         simulation.step(int(then["steps_a_row"]))
-        assert_allclose(simulation.q, q, rtol=0, atol=POSITION)
-        assert_allclose(simulation.v, v, rtol=0, atol=VELOCITY_IN_PYRAMID if name == "pyramid" else VELOCITY)
+        assert_allclose(np.delete(simulation.q - q, other_q), 0, atol=POSITION)
+        assert_allclose(
+            np.delete(simulation.v - v, other_v), 0, atol=VELOCITY_IN_PYRAMID if name == "pyramid" else VELOCITY
+        )
+
+
+@pytest.mark.parametrize("form", ["npz", "pickle"])
+def test_the_puck_goes_on_under_its_stored_force_and_torque(form):
+    def planar():
+        q, v = simulation.q[PUCK_Q], simulation.v[PUCK_V]
+        turn = Rotation.from_quat(q[3:])
+        return np.array([*q[:2], turn.as_rotvec()[2], *turn.apply(v[3:])[:2], v[2]])
+
+    simulation, rim = restored("bodies", form), 0.1 * np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])
+    expected = sliding_on_springs(rim, 0.02, 1.0, 0.005, planar(), [0, 0.1], force=(7, 1), torque=0.2)[-1]
+    simulation.step(50)
+    assert_allclose(planar()[:3], expected[:3], rtol=0, atol=POSITION)
+    assert_allclose(planar()[3:], expected[3:], rtol=0, atol=VELOCITY)
 
 
 def test_a_body_that_slept_sleeps_on_and_can_be_woken():

@@ -34,6 +34,11 @@ def robots_folder() -> Path:
     return Path(metadata.distribution("example-robot-data").locate_file("cmeel.prefix/share/example-robot-data/robots"))
 
 
+def bullet_folder() -> Path:
+    """pybullet_data, which has a wheel only for Linux."""
+    return Path(pytest.importorskip("pybullet_data").getDataPath())
+
+
 def robot_path(name: str) -> Path:
     return robots_folder() / ROBOTS[name]
 

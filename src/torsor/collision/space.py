@@ -143,6 +143,7 @@ class Pair(Record):
     vertex_b: int
     simplex_a: Vec3
     simplex_b: Vec3
+    is_resting: bool  # the step's own note: whether one of its points ended the last step at rest against the other
 
 
 class Indices(Record):

@@ -16,7 +16,8 @@ The cone is round, and nothing is softened. Overlap has no bias: it is pushed ou
 from torsor.compiler.notation import inline
 from torsor.compiler.scalar import Scalar, Truth, maximum, minimum, sqrt, where
 from torsor.compiler.width import by_width
-from torsor.constraints.row import Row, updated_normal
+from torsor.constraints.row import CONTACT, Row, updated_normal
+from torsor.constraints.sticking import APART, drifted_gap
 from torsor.contact.impact_laws import contact_frame
 from torsor.spatial.vectors import ZERO, Vec3
 
@@ -49,16 +50,21 @@ def bounces(row: Row, u: Scalar, gain: Scalar, gravity: Scalar, dt: Scalar) -> T
     return -u * row.restitution > maximum(maximum(gravity * dt, abs(gain)), _LEAST_BOUNCE * row.slop / dt)
 
 
-def gap_bias(row: Row, gap: Scalar, start: Scalar, free: Scalar, gravity: Scalar, dt: Scalar) -> tuple[Scalar, Truth]:
+@inline
+def gap_bias(row: Row, gap: float, start: float, free: float, gravity: float, dt: float) -> tuple[float, bool]:
     """The bias that lets an open row close within the step, and whether the row is open or closing.
 
     `start` and `free` are its normal velocities at the start of the step, and at the end without any rows. A row that
     bounces may go as far as its mean velocity takes it, or this would steal part of its next bounce.
     """
-    bias = where(gap > row.slop, gap * (1 / dt), 0)
+    is_open = gap > row.slop
+    if row.kind == CONTACT:
+        is_open &= (row.hold == APART) | (gap > drifted_gap(row, dt))
+        row.hold = APART if is_open else row.hold
+    bias = where(is_open, gap * (1 / dt), 0)
     is_bouncing = (row.impacts > 0) | bounces(row, minimum(start, free), free - start, gravity, dt)
     bias = where(is_bouncing, maximum(bias, 2 * gap * (1 / dt) + start), bias)
-    return bias, (gap > row.slop) | (start * dt < -_SINKING * row.slop)
+    return bias, is_open | (start * dt < -_SINKING * row.slop)
 
 
 def projected_update(row: Row, u: Vec3) -> tuple[Vec3, Scalar]:
@@ -69,7 +75,7 @@ def projected_update(row: Row, u: Vec3) -> tuple[Vec3, Scalar]:
     old, normal = row.impulse, updated_normal(row, u.x)
     moved = u + row.K @ Vec3(normal - old.x, 0, 0)
     y, z = old.y - moved.y * row.tangent_step, old.z - moved.z * row.tangent_step
-    limit, size_squared = row.friction * maximum(normal, 0), y * y + z * z
+    limit, size_squared = row.friction * maximum(normal, 0) + row.grip, y * y + z * z
     scale = where(size_squared > limit * limit, limit / sqrt(size_squared), 1)
     new = Vec3(normal, y * scale, z * scale)
     felt = Vec3(moved.x - u.x, (new.y - old.y) * row.tangent_response, (new.z - old.z) * row.tangent_response)

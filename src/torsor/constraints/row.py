@@ -18,7 +18,7 @@ from torsor.compiler.scalar import Scalar, Truth, clip, sqrt, where
 from torsor.compiler.width import by_width
 from torsor.spatial.vectors import ZERO, Mat3, Vec3
 
-CONTACT, LIMIT, DRY_FRICTION = range(3)
+CONTACT, LIMIT, DRY_FRICTION, TURNING = range(4)
 
 _STUCK = by_width(1e-12, 1e-7)  # of K's trace: a direction that responds less is one that a mechanism cannot move in
 _SINGULAR = by_width(1e-9, 1e-6)  # det K against the cube of its trace
@@ -51,6 +51,9 @@ class Row(Masked):
     first_sibling: Shared[int]  # the rows of one manifold lie side by side; this one is among them
     end_sibling: Shared[int]
     slot: Shared[int]  # of a joint's row: where the caller keeps its impulse
+    collider_a: Shared[int]  # of a contact: the caller's numbers for its shapes, in which all fixed ones are alike
+    collider_b: Shared[int]
+    partner: Shared[int]  # of a turning row: its contact's
     is_articulated: Shared[bool]  # whether a robot takes part
 
     # What the sweeps use, side by side
@@ -60,6 +63,7 @@ class Row(Masked):
     lowest: float  # the bounds of λₓ
     highest: float
     friction: float  # μ
+    grip: float  # the tangents' bound is μ λₓ and this
     normal_step: float  # 1 / Kₓₓ
     tangent_step: Unmasked[float]  # 1 / `tangent_response`
     tangent_response: Unmasked[float]  # the larger eigenvalue of Kₜₜ: one step for both, or friction depends on heading
@@ -84,7 +88,21 @@ class Row(Masked):
     lever_b: Unmasked[Vec3]
     offset: Unmasked[Vec3]  # from the end of b's lever to the end of a's, at the start of the step
     is_closing: Unmasked[bool]  # open or approaching at the start of the step
-    slip: Unmasked[float]  # its sliding speed at the start of the step
+    start: Unmasked[Vec3]  # u at the start of the step
+    torsional: Unmasked[float]  # of a turning row: its bounds against its partner's λₓ
+    rolling: Unmasked[float]
+    length: Unmasked[float]  # and the lever that makes a velocity of its ω
+
+    # Sticking and push-out
+    hold: Unmasked[int]  # of a contact: as the last step left it
+    drift: Unmasked[Vec3]  # of its anchors, at the start of the step
+    next_hold: int
+    allowed_drift: Unmasked[float]
+    holds_normal: bool  # whether push-out keeps it in place along x
+    holds_tangents: bool  # and along y and z
+    correction: Unmasked[Vec3]  # its bias in push-out if either
+    allowance: Unmasked[float]  # and otherwise
+    solved: Unmasked[Vec3]  # λ, while push-out uses `impulse`
 
     # Impacts
     impacts: Unmasked[int]  # how many it has had in this step
@@ -111,8 +129,21 @@ def begin_row(rows: Buffer[Row], blocks: Buffer[Block], kind: int, a: int, b: in
     row.kind, row.a, row.b, row.first_block, row.pair, row.is_articulated = kind, a, b, len(blocks), NONE, False
     row.lowest, row.highest, row.friction, row.restitution, row.weight = 0, math.inf, 0, 0, 1
     row.first_sibling, row.end_sibling, row.impacts, row.impact_impulse = len(rows) - 1, len(rows), 0, ZERO
-    row.prescribed = ZERO
+    row.prescribed, row.grip = ZERO, 0
     return row
+
+
+def has_gap(row: Row) -> Truth:
+    return (row.kind == CONTACT) | (row.kind == LIMIT)
+
+
+def is_closed(row: Row) -> Truth:
+    """Whether it has no gap left to close in this step."""
+    return row.bias.x == row.prescribed.x
+
+
+def has_tangents(row: Row) -> Truth:
+    return (row.kind == CONTACT) | (row.kind == TURNING)
 
 
 def step_sizes(K: Mat3) -> tuple[Scalar, Scalar, Scalar]:

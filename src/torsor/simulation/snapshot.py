@@ -25,15 +25,20 @@ _MOST_STEPS = 1 << 62  # the step counts on from there in 64 bits
 # The fields that are state. A file names each, so the layout in memory can change.
 _OF_SPANS = {
     "bodies": ("position", "orientation", "velocity", "momentum", "force", "torque"),
-    "actors": ("polish", "pause", "asleep", "still"),
+    "actors": ("polish", "pause", "asleep", "still", "load_change"),
 }
 _OF_DOFS = ("v", "change", "control", "tau")
-_OF_CONTACTS = {
-    name: name for name in ("a", "b", "feature", "anchor", "point_a", "point_b", "normal", "gap", "impulse")
-}
-_OF_CONTACTS["kick"] = "impact_impulse"
+_OF_CONTACTS = {name: name for name in ("a", "b", "feature", "point_a", "point_b", "normal", "gap", "impulse")}
+_OF_CONTACTS |= {"anchor": "lever", "kick": "impact_impulse"}
+_OF_CONTACTS |= {name: name for name in ("turning_impulse", "turning_drift", "next_hold", "anchor_a", "anchor_b")}
 _OF_PAIRS = {name: name for name in ("a", "b", "normal", "vertex_a", "vertex_b", "simplex_a", "simplex_b")}
 _PREVIOUS = "sensors/previous"  # only where sensors need it, and a step has been taken
+
+# A file may lack these. They are then zero, in the shape of the array beside each.
+_OPTIONAL = {"contacts/next_hold": "contacts/feature"}
+_OPTIONAL |= {
+    f"contacts/{name}": "contacts/normal" for name in ("turning_impulse", "turning_drift", "anchor_a", "anchor_b")
+}
 
 
 class Snapshot:
@@ -109,6 +114,8 @@ def put_back(world: SingleWorld, snapshot: Snapshot) -> None:
     if (metadata.get("structure"), metadata.get("dt")) != (_structure(world), stage.setup.dt):
         raise TorsorError("the snapshot is of another scene: its bodies, robots, shapes or dt differ")
     try:
+        arrays = {key: np.zeros_like(arrays[alike]) for key, alike in _OPTIONAL.items()} | arrays
+        arrays.setdefault("actors/load_change", np.ones_like(arrays["actors/still"]))  # never shared out
         _check_arrays(_views(world), arrays)
         has_previous = _PREVIOUS in arrays and len(world.view("previous")) > 0
         _check_arrays({_PREVIOUS: world.view("previous")} if has_previous else {}, arrays)

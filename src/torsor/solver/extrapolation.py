@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator
 from torsor.compiler.notation import inline
 from torsor.compiler.scalar import where
 from torsor.compiler.width import by_width
-from torsor.constraints.row import CONTACT, Row, SweepHistory
+from torsor.constraints.row import CONTACT, Row, SweepHistory, has_tangents
 from torsor.contact.impact_laws import tangential_size
 from torsor.solver.island import Island, apply_impulse
 from torsor.spatial.vectors import ZERO, Vec3
@@ -58,7 +58,7 @@ def _normal(vector: Vec3) -> Vec3:
 def _moving_rows(island: Island) -> Iterator[tuple[Row, Callable[[Vec3], Vec3]]]:
     """Each with the part of its vectors that it uses."""
     for row in island.rows:
-        if row.kind != CONTACT:
+        if not has_tangents(row):
             yield row, _normal
         elif not row.is_idle:
             yield row, _whole

@@ -13,7 +13,7 @@ from torsor.compiler.notation import NONE, inline, lane_by_lane, procedure
 from torsor.compiler.scalar import Scalar, Truth, maximum, sqrt, where
 from torsor.compiler.width import by_width
 from torsor.constraints.contact import bounces
-from torsor.constraints.row import DRY_FRICTION, Row, finish_row, is_regular
+from torsor.constraints.row import Row, finish_row, has_gap, is_regular
 from torsor.contact.impact_laws import closed_form_impulse, coulomb_impulse
 from torsor.solver.island import Island, apply_impulse, free_path, list_adjacent_rows, set_rigid_blocks, velocity_of
 from torsor.solver.sweeps import update_row
@@ -111,7 +111,7 @@ def _take_part(island: Island, index: int, time: float, is_first: bool) -> None:
     """Add the row to those that are struck, if it touches now."""
     row = island.rows[index]
     gap, start, free = _flight(island, row)
-    if is_first or (row.kind != DRY_FRICTION and _path_at(gap, start.x, free.x, time, island.dt)[0] <= row.slop):
+    if is_first or (has_gap(row) and _path_at(gap, start.x, free.x, time, island.dt)[0] <= row.slop):
         if row.b != NONE and not row.is_articulated:
             _join_levers(island, row, time)
             gap, start, free = _flight(island, row)

@@ -1,7 +1,8 @@
 """One island's problem: things that move, in whitened coordinates, and the rows that constrain them."""
 
 from torsor.compiler.notation import NONE, Buffer, Masked, Record, Shared, Unmasked, inline, procedure
-from torsor.constraints.row import Block, Row, SweepHistory
+from torsor.constraints.row import TURNING, Block, Row, SweepHistory
+from torsor.constraints.turning import turning_bounds
 from torsor.spatial.vectors import ZERO, Mat3, Vec3
 
 
@@ -18,6 +19,7 @@ class Triple(Masked):
     impact_shift: Unmasked[Vec3]  # the displacement that makes up for taking them at the start
     displacement: Vec3  # over the step, before push-out
     push: Vec3  # what push-out adds to that
+    solved: Vec3  # the velocity, while push-out uses that field
     saved: Vec3  # the velocity to return to
     gradient: Vec3  # in Newton's method, like the next two
     direction: Vec3
@@ -63,13 +65,16 @@ class Island(Record):
 
     polish: bool  # whether Newton's method settled the step before, so that this one aims lower: see `POLISH`
     pause: int  # steps until Newton's method is tried again
+    load_change: float  # the share of its load that has moved since that was last shared out
+    steps: int  # that the world has taken
 
     is_small: bool  # whether it has few rows, and can afford more care with each
     scale: float  # the speed that residuals are judged against
     residual: float
     end_share: float  # positions advance by this share of the end velocity, and the rest of the start's
     has_impacts: bool
-    is_pushed_out: bool
+    can_hold: bool  # whether its solution is good enough to say what sticks
+    is_pushed_out: bool  # true from when push-out begins
     is_settled_by_newton: bool
 
     # Of the present run of sweeps
@@ -100,6 +105,13 @@ def normal_velocity_of(island: Island, row: Row) -> float:
     for block in island.blocks[row.first_block : row.end_block]:
         u += (block.Y @ island.triples[block.triple].velocity).x
     return u
+
+
+@inline
+def update_bounds(island: Island, row: Row) -> None:
+    """Those of torsional and rolling friction follow the load of their contact."""
+    if row.kind == TURNING and not island.is_pushed_out:
+        row.lowest, row.highest, row.grip = turning_bounds(row, island.rows[row.partner].impulse.x)
 
 
 @inline

@@ -8,15 +8,15 @@ cone alone is slow to stop lifting, and the disc alone slow to find what sticks.
 
 import math
 
-from torsor.compiler.notation import inline, procedure
+from torsor.compiler.notation import Shared, inline, procedure
 from torsor.compiler.scalar import Scalar, clip, where
 from torsor.constraints.contact import projected_update
-from torsor.constraints.row import Row
+from torsor.constraints.row import TURNING, Row
 from torsor.contact.impact_laws import tangential_size
-from torsor.solver.island import Island, velocity_of
+from torsor.solver.island import Island, update_bounds, velocity_of
 from torsor.solver.skyline import factorise, substitute
 from torsor.solver.sweeps import restore_iterate, save_iterate
-from torsor.solver.tolerances import MOST_NEWTON_STEPS, PATIENCE, SLIPPING, STIFFNESS
+from torsor.solver.tolerances import PATIENCE, SLIPPING, STIFFNESS
 from torsor.spatial.vectors import IDENTITY, ZERO, ZERO_MATRIX, Mat3, Vec3
 
 _LINE_TOLERANCE = 0.01  # of the first slope
@@ -46,13 +46,13 @@ def _projection(row: Row, u: Vec3, rho: Scalar) -> tuple[Vec3, Mat3]:
 
 
 @inline
-def _prepare(island: Island) -> float:
-    """Start from the last step's velocities, and give ρ."""
+def _prepare(island: Island, afresh: bool) -> float:
+    """Start from the last step's velocities, or afresh from the solution's, and give ρ."""
     matrix, count, mass = island.newton, len(island.triples), 0.0
     for mover in island.movers:
         mass += mover.mass
     for triple in island.triples:
-        triple.velocity = triple.start
+        triple.velocity = triple.velocity if afresh else triple.start
     for row in island.rows:
         row.u = velocity_of(island, row)
     matrix.blocks.resize(matrix.row_start[count - 1] + count)
@@ -63,10 +63,22 @@ def _prepare(island: Island) -> float:
 @procedure
 def _move_multipliers(island: Island, tolerance: float) -> None:
     for row in island.rows:
+        update_bounds(island, row)
         slip = tangential_size(row.u)
         row.on_disc = on_disc = (row.friction == 0) | ((row.impulse.x > 0) & (slip > SLIPPING * tolerance))
-        row.multiplier, row.disc_radius = row.impulse, row.friction * row.impulse.x
+        row.multiplier, row.disc_radius = row.impulse, row.friction * row.impulse.x + row.grip
         row.slip_term = where(on_disc, 0, row.friction * slip)
+
+
+@inline
+def _squared_residual(island: Island, row: Row) -> float:
+    """Against the law itself, and not the bounds that are being held fixed."""
+    bounds = row.lowest, row.highest, row.grip
+    update_bounds(island, row)
+    squared: float = projected_update(row, row.u)[1]
+    if row.kind == TURNING:
+        row.lowest, row.highest, row.grip = bounds
+    return squared
 
 
 @procedure
@@ -74,12 +86,14 @@ def _evaluate(island: Island, rho: float) -> tuple[float, float, float]:
     """Set impulses and gradients. Gives the squares of the residual, of ‖gradient‖, and of ‖λ - multiplier‖ / √ρ."""
     residual, primal, dual = 0.0, 0.0, 0.0
     for triple in island.triples:
-        triple.gradient = triple.velocity - triple.free
+        triple.gradient = triple.velocity - Vec3.where(
+            island.is_pushed_out, ZERO, triple.free
+        )  # a push starts from none
     for row in island.rows:
         impulse, row.stiffness = _projection(row, row.u, rho * row.weight)
         row.impulse = impulse
         dual += (impulse - row.multiplier).dot(impulse - row.multiplier) / (rho * row.weight)
-        residual = max(residual, projected_update(row, row.u)[1])
+        residual = max(residual, _squared_residual(island, row))
         for block in island.blocks[row.first_block : row.end_block]:
             island.triples[block.triple].gradient -= block.Y.T @ impulse
     for mover in island.movers:
@@ -144,21 +158,28 @@ def _line_search(island: Island, rho: float, first_slope: float, inertia: float)
 
 
 @procedure
-def newton(island: Island, tolerance: float) -> None:
-    """Start from the sweeps' solution and residual, after `arrange`, and leave the best that is seen."""
+def newton(island: Island, tolerance: float, most_steps: Shared[int], afresh: Shared[bool]) -> None:
+    """Start from the sweeps' solution and residual, after `arrange`, and leave the best that is seen.
+
+    `afresh` starts without multipliers, and leaves its result only if that is within the tolerance.
+    """
     save_iterate(island)
-    rho, goal, deadline = _prepare(island), math.inf, PATIENCE
+    rho, goal, deadline = _prepare(island, afresh), math.inf, min(PATIENCE, most_steps)
     _move_multipliers(island, tolerance)
-    for count in range(MOST_NEWTON_STEPS + 1):
+    if afresh:
+        for row in island.rows:
+            row.multiplier = ZERO
+    for count in range(most_steps + 1):
         squared, primal, dual = _evaluate(island, rho)
         if not primal < math.inf:  # the matrix was too ill-conditioned for the width of the reals
             break
-        if math.sqrt(squared) < island.residual:
+        is_settled = math.sqrt(squared) <= tolerance
+        if is_settled or (not afresh and math.sqrt(squared) < island.residual):
             island.residual = math.sqrt(squared)
             save_iterate(island)
         if squared < goal:
-            goal, deadline = squared / 4, min(count + PATIENCE, MOST_NEWTON_STEPS)
-        if island.residual <= tolerance or count == deadline:
+            goal, deadline = squared / 4, min(count + PATIENCE, most_steps)
+        if is_settled or count == deadline:
             break
         if primal <= max(dual, _SETTLED * tolerance * tolerance * rho):
             _move_multipliers(island, tolerance)

@@ -1,13 +1,22 @@
-"""Taking bodies out of overlap by moving them, without giving them any velocity.
+"""Correcting positions without giving any velocity: out of overlap, and back to where sticking points are anchored.
 
-The rows are solved again, without friction, for displacements in place of velocities. Reported forces never see this.
+The rows are solved again, for displacements in place of velocities. Reported forces never see this. A row that is
+*held* pulls as well as pushes, and has no limit of friction; holding.py says which are. The others only push, and have
+no friction. If the held points cannot all stay, as when a resting box is pushed out of a wall, they are let go.
 """
 
-from torsor.compiler.notation import procedure
+import math
+
+from torsor.compiler.notation import inline, procedure
 from torsor.compiler.scalar import Scalar, maximum, minimum, where
-from torsor.constraints.row import DRY_FRICTION, Row
+from torsor.constraints.row import CONTACT, TURNING, Row, has_gap
+from torsor.constraints.sticking import TOUCHING
+from torsor.solver import tolerances
+from torsor.solver.holding import hold_contact, hold_turning
 from torsor.solver.island import Island
-from torsor.solver.sweeps import relax, restore_iterate, save_iterate
+from torsor.solver.newton import newton
+from torsor.solver.skyline import arrange
+from torsor.solver.sweeps import relax
 from torsor.solver.tolerances import ALLOWED_DEPTH, PARTING_STEPS, PUSH_OUT_RATE, PUSH_OUT_SWEEPS, PUSH_OUT_TOLERANCE
 from torsor.spatial.vectors import ZERO, Vec3
 
@@ -21,34 +30,88 @@ def _allowance(row: Row, gap: Scalar, u: Scalar, dt: Scalar) -> Scalar:
     return where(gap > 0, gap, minimum(wanted + maximum(u, 0) * (PARTING_STEPS * dt), 0))
 
 
-@procedure
-def push_out(island: Island) -> None:
-    """Leaves `is_pushed_out`, and then the triples' `push`. It spoils the rows' biases, bounds and friction."""
-    is_deep, most = False, 0.0
+@inline
+def _find_errors(island: Island) -> tuple[bool, bool, bool]:
+    """Gives whether some row is too deep, whether a held one is out of place, and whether any is held."""
+    is_deep, is_adrift, holds = False, False, False
+    island.can_hold = (not island.has_impacts) & (island.residual <= tolerances.SLIDING_TOLERANCE * island.scale)
     for triple in island.triples:
         triple.displacement = (
             triple.impact_shift + (triple.start + (triple.velocity - triple.start) * island.end_share) * island.dt
         )
     for row in island.rows:
-        gap, u = row.gap + row.prescribed.x * island.dt, row.prescribed.x
-        for block in island.blocks[row.first_block : row.end_block]:
-            triple = island.triples[block.triple]
-            gap, u = gap + (block.Y @ triple.displacement).x, u + (block.Y @ triple.velocity).x
-        allowance = _allowance(row, gap, u, island.dt)
-        row.bias = Vec3(allowance, 0, 0)
-        if row.kind != DRY_FRICTION:
-            most = max(most, -allowance)
+        row.holds_normal, row.holds_tangents, row.allowance = False, False, 0
+        if has_gap(row):
+            gap, u = row.gap + row.prescribed.x * island.dt, row.prescribed
+            for block in island.blocks[row.first_block : row.end_block]:
+                triple = island.triples[block.triple]
+                gap, u = gap + (block.Y @ triple.displacement).x, u + block.Y @ triple.velocity
+            row.allowance = allowance = _allowance(row, gap, u.x, island.dt)
             is_deep |= (gap < -ALLOWED_DEPTH * row.slop) & (allowance < 0) & (row.normal_step > 0)
-    island.is_pushed_out = is_deep
-    if is_deep:
-        save_iterate(island)
-        for triple in island.triples:
-            triple.velocity = ZERO
-        for row in island.rows:
-            row.impulse, row.friction = ZERO, 0
-            if row.kind == DRY_FRICTION:
-                row.lowest = row.highest = 0
-        relax(island, PUSH_OUT_TOLERANCE * most, PUSH_OUT_SWEEPS, PUSH_OUT_SWEEPS, exactly=False)
-        for triple in island.triples:
-            triple.push = triple.velocity
-        restore_iterate(island)
+            if row.kind == CONTACT:
+                is_adrift |= hold_contact(island, row, gap, u)
+                holds |= row.holds_normal
+        elif row.kind == TURNING:
+            is_adrift |= hold_turning(island, row)
+    return is_deep, is_adrift, holds
+
+
+@inline
+def _pose_problem(island: Island) -> float:
+    """Give the rows the laws and the biases of push-out. Gives the largest push that one needs."""
+    most = 0.0
+    for triple in island.triples:
+        triple.velocity = ZERO
+    for row in island.rows:
+        is_held = row.holds_normal | row.holds_tangents
+        row.impulse, row.friction, row.grip = ZERO, 0, where(row.holds_tangents, math.inf, 0)
+        row.bias = Vec3.where(is_held, row.correction, Vec3(row.allowance, 0, 0))
+        row.lowest = where(row.holds_normal, -math.inf, 0)
+        row.highest = where(row.holds_normal | has_gap(row), math.inf, 0)
+        most = max(most, where(is_held, row.bias.norm(), -row.allowance))
+    return most
+
+
+@procedure
+def _find_pushes(island: Island, holds: bool) -> bool:
+    """Gives whether the rows agreed on them. Where light fingers hold a heavy load, sweeps would move only those."""
+    most = _pose_problem(island)
+    enough = tolerances.DISAGREEMENT * most
+    island.residual = relax(island, PUSH_OUT_TOLERANCE * most, PUSH_OUT_SWEEPS, PUSH_OUT_SWEEPS, exactly=False)
+    if holds & island.is_small & (island.residual > enough):
+        arrange(island)
+        newton(island, enough, tolerances.PUSH_OUT_NEWTON_STEPS, afresh=True)
+    return island.residual <= enough
+
+
+@inline
+def _set_solution_aside(island: Island) -> None:
+    for triple in island.triples:
+        triple.solved = triple.velocity
+    for row in island.rows:
+        row.solved = row.impulse
+
+
+@inline
+def _take_solution_back(island: Island) -> None:
+    for triple in island.triples:
+        triple.push, triple.velocity = triple.velocity, triple.solved
+    for row in island.rows:
+        row.impulse = row.solved
+
+
+@procedure
+def push_out(island: Island) -> None:
+    """Leaves `is_pushed_out`, the triples' `push` and the contacts' `next_hold`. It spoils the rows' laws."""
+    is_deep, is_adrift, holds = _find_errors(island)
+    if is_deep | is_adrift:
+        island.is_pushed_out, residual = True, island.residual
+        _set_solution_aside(island)
+        if not _find_pushes(island, holds) and holds:
+            for row in island.rows:
+                row.holds_normal, row.holds_tangents, row.next_hold = False, False, min(row.next_hold, TOUCHING)
+            island.is_pushed_out = is_deep
+            if is_deep:
+                _find_pushes(island, holds=False)
+        _take_solution_back(island)
+        island.residual = residual

@@ -1,14 +1,16 @@
-"""One step of one island: impacts, then the impulses that hold its rows, then push-out."""
+"""One step of one island: impacts, then the impulses that hold its rows and their sharing, then push-out."""
 
 from torsor.compiler.notation import inline, procedure
 from torsor.constraints.contact import gap_bias
-from torsor.constraints.row import CONTACT, DRY_FRICTION
+from torsor.constraints.row import CONTACT, TURNING, has_gap
+from torsor.constraints.sticking import ANCHORED
 from torsor.contact.impact_laws import tangential_size
 from torsor.solver import tolerances
 from torsor.solver.impacts import resolve_impacts
 from torsor.solver.island import Island, apply_impulse, free_path
 from torsor.solver.newton import newton
 from torsor.solver.push_out import push_out
+from torsor.solver.sharing import share_loads
 from torsor.solver.skyline import arrange
 from torsor.solver.sweeps import relax, relax_cautiously, trim
 from torsor.spatial.vectors import Vec3
@@ -26,22 +28,25 @@ def _warm_start(island: Island) -> None:
         triple.velocity = triple.free
     for row in island.rows:
         gap, start, free = free_path(island, row)
+        row.start = start
         bias, row.is_closing = (
-            (0.0, False) if row.kind == DRY_FRICTION else gap_bias(row, gap, start.x, free.x, island.gravity, island.dt)
+            gap_bias(row, gap, start.x, free.x, island.gravity, island.dt) if has_gap(row) else (0.0, False)
         )
-        row.bias, row.impulse, row.slip = Vec3(bias, 0, 0) + row.prescribed, row.warm_start, tangential_size(start)
+        row.bias, row.impulse = Vec3(bias, 0, 0) + row.prescribed, row.warm_start
         speed = max(-free.x - bias, _SLIDING_SHARE * free.norm())
         scale = max(scale, speed if row.kind == CONTACT else min(speed, _MOST_JOINT_SPEED))
-        if row.warm_start.x != 0:
+        if row.kind == TURNING or row.warm_start.x != 0:
             apply_impulse(island, row, row.warm_start)
     island.scale = scale
 
 
 @inline
 def _slides(island: Island) -> bool:
+    """An anchored point starts the step with a velocity only because the bodies have turned."""
     slides, slow = False, tolerances.SLIPPING * tolerances.TOLERANCE * island.scale
     for row in island.rows:
-        slides |= (row.slip > slow) & (row.friction * row.impulse.x > 0)
+        if row.kind == CONTACT:
+            slides |= (tangential_size(row.start) > slow) & (row.friction * row.impulse.x > 0) & (row.hold != ANCHORED)
     return slides
 
 
@@ -50,7 +55,7 @@ def _try_newton(island: Island, tolerance: float, row_count: float, is_unsettled
     """Unless a heap's matrix is dense. If that leaves an unsettled island so, it is not tried again for a while."""
     work = arrange(island)
     if not island.is_in_heap or work <= tolerances.MOST_FILL * row_count or len(island.movers) == 1:
-        newton(island, tolerance)
+        newton(island, tolerance, tolerances.MOST_NEWTON_STEPS, afresh=False)
         island.is_settled_by_newton = is_unsettled and island.residual <= tolerance
     if is_unsettled and not island.is_settled_by_newton:
         island.pause = tolerances.PAUSE
@@ -116,10 +121,11 @@ def solve(island: Island) -> None:
     for row in island.rows:
         row_count, can_bounce = row_count + 1, can_bounce | (row.restitution > 0)
         has_robot |= row.is_articulated
-    island.has_impacts = False
+    island.has_impacts = island.is_pushed_out = False
     if can_bounce:
         resolve_impacts(island)
     _warm_start(island)
     _find_impulses(island, row_count, has_robot)
+    share_loads(island)
     _choose_end_share(island)
     push_out(island)

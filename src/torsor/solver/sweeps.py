@@ -5,9 +5,9 @@ import math
 from torsor.compiler.notation import Shared, inline, procedure
 from torsor.compiler.scalar import Scalar, Truth, logb, maximum, sqrt, where
 from torsor.constraints.contact import exact_update, projected_update
-from torsor.constraints.row import CONTACT, Row, step_sizes, updated_normal
+from torsor.constraints.row import CONTACT, Row, has_tangents, step_sizes, updated_normal
 from torsor.solver.extrapolation import begin_history, extrapolate
-from torsor.solver.island import Island, apply_impulse, free_path, normal_velocity_of, velocity_of
+from torsor.solver.island import Island, apply_impulse, free_path, normal_velocity_of, update_bounds, velocity_of
 from torsor.solver.tolerances import CAUTION
 from torsor.spatial.vectors import Vec3
 
@@ -20,7 +20,8 @@ _ALIKE = 0.1  # of Kₓₓ: two points whose difference responds less share thei
 @inline
 def _update_contact(island: Island, row: Row, exactly: bool) -> float:
     u = velocity_of(island, row)
-    impulse, change = exact_update(row, u) if exactly and row.is_articulated else projected_update(row, u)
+    is_exact = exactly and row.is_articulated and row.kind == CONTACT
+    impulse, change = exact_update(row, u) if is_exact else projected_update(row, u)
     move, row.impulse = impulse - row.impulse, impulse
     apply_impulse(island, row, move)
     return change
@@ -69,10 +70,11 @@ def _sweep(island: Island, is_thorough: bool, exactly: bool) -> tuple[float, boo
     """Update the rows in turn. Gives the largest square of a residual, and whether a point gave up all its load."""
     largest, is_rearranged, is_small = 0.0, False, island.is_small
     for index, row in enumerate(island.rows):
-        if row.kind != CONTACT:
+        if not has_tangents(row):
             largest = max(largest, _update_joint_row(island, row))
             continue
-        is_due = is_loaded = row.impulse.x != 0
+        update_bounds(island, row)
+        is_due = is_loaded = (row.impulse.x != 0) | (row.grip > 0) | (row.lowest < 0)
         if (not is_loaded) & (is_thorough | is_small | (not row.is_idle)):
             is_due = (normal_velocity_of(island, row) < 0) | ((row.impulse.y != 0) | (row.impulse.z != 0))
         if is_due:

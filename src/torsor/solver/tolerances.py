@@ -39,8 +39,20 @@ MOST_IMPACTS = 8  # of one contact in one step; what chatters on is left to the 
 IMPACT_SWEEPS = 100  # for points that are struck together
 IMPACT_TOLERANCE = by_width(1e-10, 1e-6)  # of the speed of approach
 
+LOAD_CHANGE = by_width(1e-3, 1e-1)  # of an island's load. Once that much has moved, the load is shared out again,
+SHARING_INTERVAL = 16  # at the next multiple of so many steps, which is a power of two
+SHARING_INTERVAL_ON_FEET = 256  # for a robot on single points, whose loads are seldom in doubt
+FEW_POINTS = 8  # or at once, for free bodies that slide on no more than these
+
+STILL = by_width(
+    1e-5, 2e-3
+)  # of the scale: a loaded point that slides more slowly sticks, though its friction is at the limit
+CREEPING = by_width(1e-3, 1e-2)  # the same for a point without load, which also goes on touching
+DISAGREEMENT = 0.25  # of the largest push: with a larger residual, the held points cannot all stay
+
 ALLOWED_DEPTH = 10  # slops. Deeper overlap is pushed out, down to half of this
 PUSH_OUT_RATE = 100.0  # 1/s. It moves positions only, so nothing is thrown; quicker would make heaps jitter
 PARTING_STEPS = 4  # what bodies will part by in this many steps counts towards the push
 PUSH_OUT_SWEEPS = 10
+PUSH_OUT_NEWTON_STEPS = 4
 PUSH_OUT_TOLERANCE = 1e-2  # of the largest push; what is left is pushed in the next step

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from tests.support.contact_table import friction, impacts, momentum, rest, robots
+from tests.support.contact_table import carrying, friction, impacts, momentum, rest, robots
 from tests.support.contact_table.trial import Conditions, Measure, Run, Trial
 
 __all__ = ["CONDITIONS", "ROWS", "Conditions", "Measure", "Run", "Trial"]
@@ -40,4 +40,11 @@ ROWS: dict[str, Callable[[Conditions], Trial]] = {
     "Go2 dropped": partial(robots.dropped_quadruped, name="go2"),
     "Solo12 dropped": partial(robots.dropped_quadruped, name="solo12"),
     "gripper pinching a cube": robots.gripper,
+    "cube on a turntable": carrying.turntable,
+    "Panda shakes a cube": carrying.shaken_cube,
+    "Panda shakes a cylinder": carrying.shaken_cylinder,
+    "light fingers shake a heavy cube": carrying.light_fingers,
+    "cart under equal torques": carrying.cart,
+    "ball with rolling friction": friction.rolling_out,
+    "ball with torsional friction": friction.spinning_down,
 }

@@ -72,3 +72,42 @@ def launched_sphere(c: Conditions) -> Trial:
         ]
 
     return Trial(scene_of(c, ground(), ball), 1.0 * c.pace, measures)
+
+
+def _slowing(run: Run, key: str, direction: np.ndarray) -> float:
+    """Over the first half of the run."""
+    half = len(run["time"]) // 2
+    return float((run[key][0] - run[key][half]) @ direction / run["time"][half])
+
+
+def rolling_out(c: Conditions) -> Trial:
+    """A moment c m g slows a ball, whose inertia about the ground is 7/5 m r², at 5 c g / (7 r). Then it stays."""
+    radius, speed = c.size / 2, 0.5 * c.pace
+    coefficient = 0.05 * radius
+    expected = 5 * coefficient * G / (7 * radius)
+    motion = {"velocity": speed * c.forward, "angular_velocity": np.cross(UP, c.forward) * speed / radius}
+
+    def measures(run: Run) -> list[Measure]:
+        return [
+            Measure("deceleration", _slowing(run, "ball/velocity", c.forward) / expected - 1, 0.01),
+            Measure("speed at the end", longest(run["ball/velocity"][-1]) / speed, 1e-6),
+        ]
+
+    ball = sphere(c, "ball", radius * UP, rolling_friction=coefficient, **motion)
+    return Trial(scene_of(c, ground(), ball), 1.2 * speed / expected, measures)
+
+
+def spinning_down(c: Conditions) -> Trial:
+    """A moment c m g slows a ball's spin at 5 c g / (2 r²)."""
+    radius, spin = c.size / 2, 10 / c.pace
+    coefficient = 0.05 * radius
+    expected = 5 * coefficient * G / (2 * radius**2)
+
+    def measures(run: Run) -> list[Measure]:
+        return [
+            Measure("deceleration", _slowing(run, "ball/angular_velocity", UP) / expected - 1, 0.01),
+            Measure("spin at the end", longest(run["ball/angular_velocity"][-1]) / spin, 1e-6),
+        ]
+
+    ball = sphere(c, "ball", radius * UP, torsional_friction=coefficient, angular_velocity=spin * UP)
+    return Trial(scene_of(c, ground(), ball), 1.2 * spin / expected, measures)

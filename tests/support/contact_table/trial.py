@@ -72,10 +72,13 @@ class Trial(NamedTuple):
     duration: float
     measures: Callable[[Run], list[Measure]]
     record_every: int = 1
-    targets: np.ndarray | None = None  # of the joints' PD, where they are not the initial positions
+    targets: np.ndarray | Callable[[float], np.ndarray] | None = None  # the controls, if not those that it starts with
+
+    def controls_at(self, time: float) -> np.ndarray | None:
+        return self.targets(time) if callable(self.targets) else self.targets
 
     def simulate(self) -> Run:
-        controller = None if self.targets is None else lambda t, q, v: self.targets
+        controller = None if self.targets is None else lambda t, q, v: self.controls_at(t)
         return ts.simulate(self.scene, self.duration, controller, self.record_every)
 
     def simulate_in_float32(self) -> Run:

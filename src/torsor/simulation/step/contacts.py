@@ -11,6 +11,8 @@ from torsor.collision.space import PLANE, SPHERE, Manifold, ManifoldPoint, Pair,
 from torsor.compiler.notation import NONE, call_entry, inline, lane_by_lane, procedure
 from torsor.compiler.scalar import Scalar, Truth, where
 from torsor.constraints.contact import SLOP
+from torsor.constraints.sticking import ANCHORED, APART
+from torsor.simulation.step.anchors import inherit_hold
 from torsor.simulation.step.free_bodies import cayley
 from torsor.simulation.step.kinematic import wake_neighbours
 from torsor.simulation.step.pair_rules import rule_of
@@ -81,7 +83,7 @@ def _separation_speed(point: ManifoldPoint, a: Carrier, b: Carrier, time: Scalar
 @inline
 def _time_to_meet(world: World, pair: Pair, a: Solid, b: Solid, time: float) -> float:
     """For a fast or bouncing pair, how much later to look again: a step of Newton's method on its gap. Otherwise 0."""
-    if b.kind == PLANE:
+    if b.kind == PLANE or pair.is_resting:
         return 0.0
     dt, size, held_a, held_b = (
         world.settings.dt,
@@ -127,7 +129,9 @@ def add_contact(
     if len(world.pair_rules):
         contact.gap -= rule_of(world, pair.a, pair.b).margin
     contact.point_a = contact.point_b = position
-    contact.anchor, contact.impulse, contact.impact_impulse = position - origin, ZERO, ZERO
+    contact.lever, contact.impulse, contact.impact_impulse = position - origin, ZERO, ZERO
+    contact.turning_impulse, contact.hold, contact.next_hold, contact.drift = ZERO, APART, APART, ZERO
+    contact.anchor_a = contact.anchor_b = contact.turning_drift = contact.last_turning_drift = ZERO
     return contact
 
 
@@ -195,17 +199,26 @@ def _add_contacts(world: World, pair: Pair) -> None:
 
 @inline
 def hand_over(world: World, old: ContactPoint, first: int) -> None:
-    """Its impulse goes to the new point of the same feature, or else to the nearest, so the pair's force is kept."""
+    """Its impulse goes to the new point of the same feature, or else to the nearest, so the pair's force is kept.
+
+    So do its anchors. Points that get none begin from the same drift, or push-out could not bring all of them back.
+    """
     heir, nearest = NONE, math.inf
     for index in range(first, len(world.found)):
         new = world.found[index]
         if new.feature == old.feature:
             heir = index
             break
-        if (distance := (old.anchor - new.anchor).dot(old.anchor - new.anchor)) < nearest:
+        if (distance := (old.lever - new.lever).dot(old.lever - new.lever)) < nearest:
             heir, nearest = index, distance
     if heir != NONE:
-        world.found[heir].impulse += old.impulse
+        new = world.found[heir]
+        new.impulse, new.turning_impulse = new.impulse + old.impulse, new.turning_impulse + old.turning_impulse
+        if old.next_hold > new.hold:
+            inherit_hold(world, old, new)
+            if new.hold == ANCHORED:
+                for other in world.found[first:]:
+                    other.drift = other.drift if other.hold == ANCHORED else new.drift
 
 
 @inline
@@ -240,16 +253,18 @@ def _touch_pairs(world: World) -> None:
                 world.neighbours.pairs[index] = last_pairs[last_pair]
         first = len(world.found)
         sleeps = is_dormant(world, pair)
-        if not sleeps:
-            _add_contacts(world, pair)
         while at < len(old) and comes_before(old[at], pair):
             at += 1
+        first_old, pair.is_resting = at, False
         while at < len(old) and old[at].a == pair.a and old[at].b == pair.b:
+            pair.is_resting, at = pair.is_resting | (old[at].next_hold != APART), at + 1
+        if not sleeps:
+            _add_contacts(world, pair)
+        for contact in old[first_old:at]:
             if sleeps:
-                world.found.append(old[at])
+                world.found.append(contact)
             else:
-                hand_over(world, old[at], first)
-            at += 1
+                hand_over(world, contact, first)
 
 
 @procedure

@@ -5,12 +5,12 @@ import operator
 from collections.abc import Callable, Iterator
 
 from torsor.compiler.notation import END, NONE, inline, lane_by_lane, lowest, procedure
-from torsor.compiler.scalar import clip
 from torsor.simulation.step.energy import audit_rows
 from torsor.simulation.step.jacobians import coordinate_of, unwhiten
 from torsor.simulation.step.mechanisms.calls import ADD, CLOSE, ELIMINATE, call_mechanism, is_in_mechanism
 from torsor.simulation.step.overshoot import sinks_in
 from torsor.simulation.step.rows import add_contact_rows, add_joint_rows, keep_impulses
+from torsor.simulation.step.turning_rows import add_turning_rows
 from torsor.simulation.step.world import FreeBody, Robot, World
 from torsor.solver.island import Island, Mover, Triple, add_triple
 from torsor.solver.solve import acceptable_residual, solve
@@ -89,6 +89,7 @@ def add_mover(world: World, index: int) -> None:
     actor, mover = world.actors[index], island.movers.push()
     actor.mover, actor.asleep = len(island.movers) - 1, False
     island.polish, island.pause = island.polish | actor.polish, max(island.pause, actor.pause)
+    island.load_change = max(island.load_change, actor.load_change)
     mover.first_triple, mover.is_rigid, mover.mass = len(island.triples), index < bodies, actor.mass
     if index < bodies:
         _add_free_body(island, mover, world.bodies[index], world.carriers[index].rotation)
@@ -159,7 +160,7 @@ def _take_robot(world: World, mover: Mover, robot: Robot) -> None:
             world.displacement[k] += shift
     if island.is_pushed_out:
         for k, push in _by_dof(world, mover, robot, _PUSH):
-            world.displacement[k] += clip(push, -_FASTEST_PUSH * dt, _FASTEST_PUSH * dt)
+            world.displacement[k] += push
 
 
 @inline
@@ -183,8 +184,25 @@ def _move_freely(world: World, robot: Robot) -> None:
 
 
 @inline
+def _limit_push(world: World, root: int) -> None:
+    """Shorten all of it alike, which keeps the island's momentum."""
+    island, most = world.island, _FASTEST_PUSH * world.settings.dt
+    largest = most
+    for index in members_of(world, root):
+        if index >= len(world.bodies):
+            mover, robot = island.movers[world.actors[index].mover], world.robots[index - len(world.bodies)]
+            for _, push in _by_dof(world, mover, robot, _PUSH):
+                largest = max(largest, abs(push))
+    if largest > most:
+        for triple in island.triples:
+            triple.push *= most / largest
+
+
+@inline
 def _take_results(world: World, root: int) -> None:
     island, is_loaded = world.island, keep_impulses(world)
+    if island.is_pushed_out:
+        _limit_push(world, root)
     world.next_residual = max(world.next_residual, island.residual)
     if island.has_impacts:
         world.overruns |= sinks_in(island)
@@ -195,6 +213,7 @@ def _take_results(world: World, root: int) -> None:
         actor = world.actors[index]
         actor.end_share, actor.is_supported = island.end_share, is_loaded
         actor.next_polish, actor.next_pause = island.is_settled_by_newton, island.pause
+        actor.next_load_change = island.load_change
         if index < len(world.bodies):
             _take_free_body(island, island.movers[actor.mover], world.bodies[index])
         else:
@@ -219,10 +238,12 @@ def _solve_island(world: World, root: int) -> None:
     island.triples.clear()
     island.rows.clear()
     island.blocks.clear()
-    island.polish, island.pause = False, 0
+    island.polish, island.pause, island.load_change, island.steps = False, 0, 0, world.steps
     _add_movers(world, root)
     if world.actors[root].first_contact != END:
         add_contact_rows(world, world.actors[root].first_contact)
+        if world.settings.has_turning_friction:
+            add_turning_rows(world)
     for _ in island.rows:
         has_rows = True
     if len(world.leaders):
@@ -242,7 +263,7 @@ def solve_islands(world: World) -> None:
     world.next_residual, world.falls_short = 0, False
     for actor in world.actors:
         actor.end_share, actor.is_supported, actor.next_polish, actor.next_pause = 0.5, False, False, 0
-        actor.rows_work = 0
+        actor.rows_work = actor.next_load_change = 0
     for body in world.bodies:
         body.from_impacts = body.from_rows = body.shift = NO_MOTION
     for index, actor in enumerate(world.actors):

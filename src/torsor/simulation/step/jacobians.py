@@ -13,6 +13,7 @@ from collections.abc import Iterator
 
 from torsor.compiler.notation import NONE, Shared, inline, procedure
 from torsor.simulation.step.world import World
+from torsor.spatial.plucker import Motion
 from torsor.spatial.vectors import ZERO_MATRIX, Mat3, Vec3
 
 
@@ -59,13 +60,13 @@ def clear_jacobian(world: World, one: Shared[int], other: Shared[int]) -> None:
         set_block(world, triple, ZERO_MATRIX)
 
 
-@procedure
-def add_point_jacobian(world: World, carrier: Shared[int], frame: Mat3, point: Vec3) -> None:
-    """Add the velocity of a point of this carrier, in the row's frame, for each joint that it hangs from."""
+@inline
+def _columns_above(world: World, carrier: int) -> Iterator[tuple[int, Motion]]:
+    """The coordinate and the subspace's column, for each entry of v that moves this carrier."""
     while carrier != NONE:
         mounting = world.mountings[carrier]
         for k, S in enumerate(world.columns[mounting.first_column : mounting.end_column]):
-            world.by_coordinate[coordinate_of(world, mounting.first_dof + k)] += frame @ S.at_point(point)
+            yield coordinate_of(world, mounting.first_dof + k), S
         carrier = mounting.parent
 
 
@@ -76,6 +77,20 @@ def whiten(world: World, triple: int) -> Mat3:
     for ancestor, C in _couplings_of(world, triple):
         set_block(world, ancestor, block_at(world, ancestor) - Y @ C)
     return Y
+
+
+@procedure
+def add_point_jacobian(world: World, carrier: Shared[int], frame: Mat3, point: Vec3) -> None:
+    """Add the velocity of a point of this carrier, in the row's frame, for each joint that it hangs from."""
+    for coordinate, S in _columns_above(world, carrier):
+        world.by_coordinate[coordinate] += frame @ S.at_point(point)
+
+
+@procedure
+def add_turning_jacobian(world: World, carrier: Shared[int], frame: Mat3) -> None:
+    """Likewise, its angular velocity."""
+    for coordinate, S in _columns_above(world, carrier):
+        world.by_coordinate[coordinate] += frame @ S.angular
 
 
 @procedure

@@ -6,7 +6,9 @@ from torsor.compiler.notation import END, NONE, Shared, inline, lane_by_lane, lo
 from torsor.constraints.contact import describe_contact, mixed_surfaces
 from torsor.constraints.dry_friction import describe_dry_friction
 from torsor.constraints.limit import describe_limit, limit_margin
-from torsor.constraints.row import CONTACT, DRY_FRICTION, LIMIT, Row, begin_row, finish_row
+from torsor.constraints.row import CONTACT, DRY_FRICTION, LIMIT, TURNING, Row, begin_row, finish_row
+from torsor.constraints.sticking import ANCHORED, allowed_drift, anchor_offset
+from torsor.simulation.step.anchors import set_anchors
 from torsor.simulation.step.jacobians import add_point_jacobian, add_whitened_blocks, clear_jacobian, coordinate_of
 from torsor.simulation.step.kinematic import surface_velocity
 from torsor.simulation.step.pair_rules import friction_by_rule
@@ -20,7 +22,7 @@ _B_VALUES = 1 << _B_BITS
 
 
 @inline
-def _renumbering(world: World, actor: int) -> int:
+def renumbering(world: World, actor: int) -> int:
     """What takes a robot's triples to their places in the island."""
     robot = world.robots[actor - len(world.bodies)]
     return world.island.movers[world.actors[actor].mover].first_triple - robot.first_triple
@@ -33,7 +35,7 @@ def _add_joint_row(world: World, actor: Shared[int], kind: Shared[int], dof: Sha
     row = begin_row(island.rows, island.blocks, kind, world.actors[actor].mover, NONE)
     clear_jacobian(world, triple, NONE)
     world.by_coordinate[coordinate_of(world, dof)] = Vec3(-1.0 if which == UPPER_LIMIT else 1.0, 0, 0)
-    add_whitened_blocks(world, triple, NONE, _renumbering(world, actor))
+    add_whitened_blocks(world, triple, NONE, renumbering(world, actor))
     row.end_block, row.slot, row.is_articulated = len(island.blocks), 3 * dof + which, True
     finish_row(row, island.blocks)
     row.weight = row.normal_step / world.actors[actor].mass
@@ -83,6 +85,8 @@ def _copy_contact(world: World, index: int) -> tuple[int, int]:
     contact, colliders, into = world.found[index], world.space.colliders, world.gathered
     into.point_a, into.point_b, into.normal, into.gap = contact.point_a, contact.point_b, contact.normal, contact.gap
     into.impulse, into.thinner = contact.impulse, min(colliders[contact.a].solid.size, colliders[contact.b].solid.size)
+    into.hold, into.drift = contact.hold, contact.drift
+    into.smaller = min(colliders[contact.a].solid.reach, colliders[contact.b].solid.reach)
     into.friction_b, into.restitution_b = _friction_of(world, contact.b), world.attachments[contact.b].restitution
     if len(world.pair_rules):
         into.friction_b = friction_by_rule(world, contact.a, contact.b)
@@ -100,7 +104,7 @@ def _add_blocks(world: World, row: Row, a: int, b: int, point_a: Vec3, point_b: 
         clear_jacobian(world, one, other)
         add_point_jacobian(world, first.carrier, row.frame, point_a)
         add_point_jacobian(world, second.carrier, -row.frame, point_b)
-        add_whitened_blocks(world, one, other, _renumbering(world, first.actor))
+        add_whitened_blocks(world, one, other, renumbering(world, first.actor))
     else:
         row.lever_a = _add_side(world, a, row.frame, point_a)
         if second.actor != NONE:
@@ -119,7 +123,7 @@ def _add_side(world: World, collider: int, frame: Mat3, point: Vec3) -> Vec3:
         triple = world.mountings[held.carrier].last_triple
         clear_jacobian(world, triple, NONE)
         add_point_jacobian(world, held.carrier, frame, point)
-        add_whitened_blocks(world, triple, NONE, _renumbering(world, held.actor))
+        add_whitened_blocks(world, triple, NONE, renumbering(world, held.actor))
     return lever
 
 
@@ -137,11 +141,13 @@ def add_contact_rows(world: World, index: int) -> None:
             first, second = world.attachments[a], world.attachments[b]
             mover_b = NONE if second.actor == NONE else world.actors[second.actor].mover
             row = begin_row(island.rows, island.blocks, CONTACT, world.actors[first.actor].mover, mover_b)
-            row.source, row.first_sibling = index, first_sibling
+            row.source, row.first_sibling, row.collider_a, row.collider_b = index, first_sibling, a, b
             for sibling in range(first_sibling, len(island.rows)):
                 island.rows[sibling].end_sibling = len(island.rows)
             index, structure = _copy_contact(world, index)
             describe_contact(row, contact.normal, contact.gap, contact.thinner, contact.impulse)
+            row.hold, row.drift = contact.hold, row.frame @ contact.drift
+            row.allowed_drift = allowed_drift(contact.smaller, b < world.space.first_moving)
             if world.settings.has_moving_surfaces and second.actor == NONE:
                 row.prescribed = -(row.frame @ contact.velocity_b)
             row.friction, row.restitution = mixed_surfaces(
@@ -160,11 +166,22 @@ def add_contact_rows(world: World, index: int) -> None:
 
 @lane_by_lane
 def _keep_contact_impulses(world: World) -> None:
-    for row in world.island.rows:
-        if row.kind == CONTACT:
+    island = world.island
+    for row in island.rows:
+        if row.kind == TURNING:
+            contact, is_uncorrected = (
+                world.found[row.source],
+                (row.holds_normal | row.holds_tangents) & (not island.is_pushed_out),
+            )
+            contact.turning_impulse = row.frame.T @ row.impulse * row.length
+            contact.turning_drift = row.frame.T @ row.correction / row.length if is_uncorrected else ZERO
+        elif row.kind == CONTACT:
             contact = world.found[row.source]
             contact.impulse = row.frame.T @ row.impulse
-            contact.impact_impulse = row.frame.T @ row.impact_impulse if world.island.has_impacts else ZERO
+            contact.impact_impulse = row.frame.T @ row.impact_impulse if island.has_impacts else ZERO
+            contact.next_hold = row.next_hold
+            if row.next_hold == ANCHORED:
+                set_anchors(world, contact, row.frame.T @ anchor_offset(row, island.end_share, island.dt))
 
 
 @procedure
@@ -174,7 +191,7 @@ def keep_impulses(world: World) -> bool:
     for row in world.island.rows:
         if row.kind == CONTACT:
             is_loaded |= row.impulse.x > 0
-        else:
+        elif row.kind != TURNING:
             world.next_joint_impulses[row.slot] = row.impulse.x
     _keep_contact_impulses(world)
     return is_loaded

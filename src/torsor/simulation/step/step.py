@@ -101,6 +101,6 @@ def _commit(world: World) -> None:
     free_bodies.advance(world)
     keep_contacts(world)
     for actor in world.actors:
-        actor.polish, actor.pause = actor.next_polish, actor.next_pause
+        actor.polish, actor.pause, actor.load_change = actor.next_polish, actor.next_pause, actor.next_load_change
     if world.settings.sleep:
         fall_asleep(world)

@@ -6,6 +6,7 @@ whole step again, and its contact forces and motor torques are the means over it
 """
 
 from torsor.compiler.notation import NONE, inline, lane_by_lane, procedure
+from torsor.constraints.sticking import APART
 from torsor.simulation.step.free_bodies import copy_motion
 from torsor.simulation.step.world import ContactPoint, World
 from torsor.spatial.vectors import ZERO
@@ -26,7 +27,7 @@ def _seconds_in(world: World, ticks: int) -> float:
 @lane_by_lane
 def _scale_contacts(world: World, ratio: float) -> None:
     for contact in world.contacts:
-        contact.impulse *= ratio
+        contact.impulse, contact.turning_impulse = contact.impulse * ratio, contact.turning_impulse * ratio
 
 
 @procedure
@@ -124,7 +125,7 @@ def _sum_impulses(world: World) -> None:
             for index in reversed(range(heir + 1, len(contacts))):
                 contacts[index] = contacts[index - 1]
             contacts[heir] = given
-            contacts[heir].impulse = ZERO
+            contacts[heir].impulse, contacts[heir].next_hold = ZERO, APART
 
 
 @inline

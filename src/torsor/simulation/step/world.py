@@ -28,6 +28,7 @@ class Settings(Record):
     wind_phase: float
     runge_kutta: bool
     sleep: bool
+    has_turning_friction: bool  # whether any surface has torsional or rolling friction
     has_moving_surfaces: bool  # whether a kinematic body or a conveyor can be touched
 
 
@@ -151,10 +152,12 @@ class Actor(Record):
     pause: int
     asleep: bool
     still: float  # for how long it has hardly moved
+    load_change: float  # of its last `Island`
 
     mass: float
     next_polish: bool
     next_pause: int
+    next_load_change: float
     end_share: float
     rows_work: float  # on a robot, of its rows and impacts
     extra_travel: float  # how far the solver moved it, if that was further than collision detection had looked
@@ -203,6 +206,8 @@ class Attachment(Record):
     lever: float  # how far its surface can move when the carrier turns by a radian
     friction: float
     restitution: float
+    torsional_friction: float
+    rolling_friction: float
 
 
 class PairRule(Record):
@@ -216,18 +221,27 @@ class PairRule(Record):
 
 
 class ContactPoint(Record):
-    """All of it is state, but for `next`."""
+    """All of it is state, but for the last group."""
 
     a: int  # colliders, as in a `Pair`
     b: int
     feature: int
-    anchor: Vec3  # from a's position, to find the point again if its feature changes
+    lever: Vec3  # from a's position, to find the point again if its feature changes
     point_a: Vec3
     point_b: Vec3
     normal: Vec3
     gap: float
     impulse: Vec3  # on a, of the solver
     impact_impulse: Vec3
+    turning_impulse: Vec3  # angular, on a, of torsional and rolling friction
+    turning_drift: Vec3  # the angle that those two have let a turn against b
+    next_hold: int  # whether it ended apart, touching or anchored
+    anchor_a: Vec3  # if anchored: in the axes of a's carrier
+    anchor_b: Vec3
+
+    hold: int  # as the step before left it
+    drift: Vec3  # from b's anchor to a's
+    last_turning_drift: Vec3
     next: int  # in its island
 
 
@@ -239,8 +253,11 @@ class GatheredContact(Record):
     normal: Vec3
     gap: float
     impulse: Vec3
+    hold: int
+    drift: Vec3
     velocity_b: Vec3  # of a surface whose motion is prescribed, in a scene that has any
     thinner: float  # the size of the thinner shape
+    smaller: float  # the radius of the smaller
     friction_b: float  # or the pair's, where there are `pair_rules`
     restitution_b: float
 

@@ -20,6 +20,7 @@ from torsor.simulation.sensors.rigs import Rigs
 from torsor.simulation.step.run import STEP, Run, hold, read_sensors, run
 from torsor.simulation.step.world import World
 from torsor.simulation.worlds.body_table import CONSTANT_FIELDS, MASS_FIELDS, MOTION_FIELDS, place_floating
+from torsor.simulation.worlds.colliders import has_turning_friction
 from torsor.simulation.worlds.properties import WorldProperties
 from torsor.simulation.worlds.stage import Stage
 from torsor.simulation.worlds.start import Flags, Indices, Start, Track
@@ -74,6 +75,7 @@ class WorldBatch:
         worlds, setup = self.memory, self.stage.setup
         settings = {"dt": setup.dt, "gravity": setup.gravity, "air_density": setup.air_density}
         settings |= {"whole_dt": setup.dt, "substeps": setup.substeps}
+        settings |= {"has_turning_friction": has_turning_friction(self.stage.colliders)}
         settings |= {"has_moving_surfaces": self.stage.has_moving_surfaces}
         settings |= {f"wind_{name}": value for name, value in setup.wind._asdict().items()}
         for name, value in (settings | {"runge_kutta": setup.integrator == "rk4", "sleep": setup.sleep}).items():
@@ -127,7 +129,7 @@ class WorldBatch:
     def _find_views(self) -> None:
         """Of what resets and placements clear, which an environment needs at every step."""
         worlds, spans = self.memory, self.spans
-        self._carried_over = [spans["actors"][name] for name in ("polish", "pause", "asleep", "still")]
+        self._carried_over = [spans["actors"][name] for name in ("polish", "pause", "asleep", "still", "load_change")]
         self._carried_over += [spans["dofs"]["change"], spans["joint_impulses"]]
         self._carried_over += [worlds[name] for name in ("contacts.size", "last_pairs.size", "residual")]
         self._carried_over += [spans["previous"]] if spans["previous"].size else []
@@ -189,7 +191,7 @@ class WorldBatch:
         bodies, own = self.spans["bodies"][:, index], (block, slice(None), lane)
         changed = ((bodies["force"][own] != force) | (bodies["torque"][own] != torque)).any(axis=1)
         bodies["force"][own], bodies["torque"][own] = force, torque
-        for field in ("asleep", "still"):
+        for field in ("asleep", "still", "load_change"):
             self.spans["actors"][field][block[changed], index, lane[changed]] = 0
 
     def _add_load(self, robot: int, link: str) -> None:

@@ -203,13 +203,17 @@ def attachments_of(colliders: Colliders, world_carrier: int) -> Records:
     for index, each in enumerate(held):
         if any(each.surface_velocity):
             table["surface_velocity"][index] = each.rotation @ each.surface_velocity
-    for field in ("friction", "restitution"):
+    for field in ("friction", "restitution", "torsional_friction", "rolling_friction"):
         table[field] = [getattr(each.surface, field) for each in held]
     if colliders.rules.table.size:
         table["margin"] = colliders.rules.margins()
     levers = np.linalg.norm(solids["position"], axis=1) + np.where(solids["kind"] == SPHERE, 0, solids["reach"])
     table["lever"][colliders.first_moving :] = levers[colliders.first_moving :]
     return table
+
+
+def has_turning_friction(colliders: Colliders) -> bool:
+    return any(each.surface.torsional_friction or each.surface.rolling_friction for each in colliders.held)
 
 
 def reaches(colliders: Colliders, bodies: int) -> Array:

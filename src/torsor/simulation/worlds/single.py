@@ -155,10 +155,11 @@ def _renumbered(table: Records, numbers: Records, *, a_is_later: bool) -> Record
     table, names = table.copy(), table.dtype.names or ()
     table["a"], table["b"] = numbers[table["a"]], numbers[table["b"]]
     swapped, old = (table["a"] > table["b"]) != a_is_later, table.copy()
-    for one, other in (("a", "b"), ("point_a", "point_b"), ("vertex_a", "vertex_b"), ("simplex_a", "simplex_b")):
+    for prefix in ("", "point_", "anchor_", "vertex_", "simplex_"):
+        one, other = f"{prefix}a", f"{prefix}b"
         if one in names:
             table[one][swapped], table[other][swapped] = old[other][swapped], old[one][swapped]
-    for name in {"normal", "impulse", "impact_impulse"}.intersection(names):
+    for name in {"normal", "impulse", "impact_impulse", "turning_impulse", "turning_drift"}.intersection(names):
         table[name][swapped] = 0 - old[name][swapped]
     ordered: Records = table[np.lexsort((table["b"], table["a"]))]
     return ordered
