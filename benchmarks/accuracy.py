@@ -19,7 +19,9 @@ def rows() -> Iterator[list[str]]:
     passed = [0, 0, 0]
     for name, make in ROWS.items():
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".*(concave|hull)", ts.TorsorWarning)
+            warnings.filterwarnings(
+                "ignore", ".*(concave|hull|overlap at the start|did not converge)", ts.TorsorWarning
+            )
             trial = make(Conditions(heading=30))
             ours = trial.measures(trial.simulate())
         results = [ours, *(judged(trial, peer.simulate) for peer in (in_mujoco, in_pybullet))]

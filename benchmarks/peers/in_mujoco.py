@@ -8,7 +8,7 @@ import mujoco.rollout
 import numpy as np
 
 from benchmarks.peers.mjcf import mjcf
-from benchmarks.peers.translation import joints_of, record
+from benchmarks.peers.translation import KINEMATIC_MASS, joints_of, record
 from tests.support.contact_table import Run, Trial
 from torsor.simulation.setup import BodySetup, RobotSetup, Setup
 
@@ -35,6 +35,8 @@ class MujocoWorld:
         for body in setup.bodies:
             if not body.fixed:
                 self._start_body(body)
+        if any(body.kinematic for body in setup.bodies):  # whose mass would loosen the solver's tolerance
+            self.model.stat.meaninertia = self.model.dof_M0[self.model.dof_M0 < KINEMATIC_MASS / 2].mean()
 
     def _start_robot(self, robot: RobotSetup) -> None:
         for joint in robot.model.joint_names:
@@ -103,10 +105,18 @@ class MujocoWorld:
         state = {f"{self.model.body(k).name}/contact_force": forces[k] for k in range(1, self.model.nbody)}
         for robot in self.setup.robots:
             state[f"{robot.name}/q"] = self.q_of(self.data.qpos)[: robot.model.nq]  # there is at most one robot
+            state[f"{robot.name}/v"] = self._robot_velocity(robot)
         for body in self.setup.bodies:
             if not body.fixed:
                 state |= self._body_state(body.name)
         return state
+
+    def _robot_velocity(self, robot: RobotSetup) -> np.ndarray:
+        v = [self.data.joint(f"{robot.name}/{joint}").qvel for joint in robot.model.joint_names]
+        if robot.model.floating:
+            base = self.data.joint(robot.name)
+            v = [base.qvel[3:], _rotation(base.qpos[3:]).T @ base.qvel[:3], *v]
+        return np.concatenate([[], *v])
 
     def _body_state(self, name: str) -> dict[str, np.ndarray]:
         joint = self.data.joint(name)

@@ -5,6 +5,7 @@ joint motors that PyBullet adds to everything are turned off, since the scene ha
 """
 
 import contextlib
+import itertools
 import math
 import tempfile
 from pathlib import Path
@@ -12,9 +13,11 @@ from pathlib import Path
 import numpy as np
 import pybullet as bullet
 
-from benchmarks.peers.translation import Solid, check_translatable, coefficients, joints_of, record
+from benchmarks.peers.mjcf import rigid_bodies
+from benchmarks.peers.translation import KINEMATIC_MASS, Solid, check_translatable, coefficients, joints_of, record
 from benchmarks.peers.urdf import urdf
 from tests.support.contact_table import Run, Trial
+from torsor.simulation.queries.start import without_start_overlaps
 from torsor.simulation.setup import BodySetup, RobotSetup, Setup
 
 FLAGS = bullet.URDF_USE_INERTIA_FROM_FILE | bullet.URDF_USE_IMPLICIT_CYLINDER | bullet.URDF_IGNORE_VISUAL_SHAPES
@@ -32,11 +35,12 @@ class BulletWorld:
     """It fills the connected client."""
 
     def __init__(self, setup: Setup, targets: np.ndarray | None) -> None:
-        check_translatable(setup)
+        check_translatable(setup, self_collision=True)
+        setup = without_start_overlaps(setup)
         bullet.setTimeStep(setup.dt)
         bullet.setGravity(*setup.gravity)
         self.robots = [_Robot(robot, targets) for robot in setup.robots]
-        self.bodies = [_Body(body) for body in setup.bodies]
+        self.bodies = [_Body(body, setup.gravity) for body in setup.bodies]
         self.names = {key: name for each in self.robots + self.bodies for key, name in each.names.items()}
         friction, restitution = map(math.sqrt, coefficients(setup))
         for key in self.names:
@@ -61,11 +65,11 @@ class BulletWorld:
         return state
 
 
-def _load(text: str, position: np.ndarray, orientation: np.ndarray, fixed: bool) -> int:
+def _load(text: str, position: np.ndarray, orientation: np.ndarray, fixed: bool, flags: int = 0) -> int:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "translated.urdf")
         path.write_text(text)
-        return bullet.loadURDF(str(path), position, orientation, useFixedBase=fixed, flags=FLAGS)
+        return bullet.loadURDF(str(path), position, orientation, useFixedBase=fixed, flags=FLAGS | flags)
 
 
 def _rotation(quaternion: tuple[float, ...]) -> np.ndarray:
@@ -82,7 +86,15 @@ def _origin(body: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 class _Body:
-    def __init__(self, setup: BodySetup) -> None:
+    """PyBullet has no conveyor. One is a kinematic body that is put back before each step."""
+
+    def __init__(self, setup: BodySetup, gravity: np.ndarray) -> None:
+        self.is_belt = setup.fixed and any(setup.surface_velocity)
+        if self.is_belt:
+            velocity = _rotation(setup.orientation) @ setup.surface_velocity
+            setup = setup._replace(fixed=False, kinematic=True, velocity=velocity)
+        if setup.kinematic:
+            setup = setup._replace(force=-KINEMATIC_MASS * gravity)
         self.setup = setup
         self.id = _load(urdf([Solid.of(setup)]), setup.position, setup.orientation, setup.fixed)
         self.names = {(self.id, BASE): setup.name}
@@ -92,6 +104,9 @@ class _Body:
             bullet.resetBaseVelocity(self.id, setup.velocity + swing, setup.angular_velocity)
 
     def apply_forces(self) -> None:
+        if self.is_belt:
+            bullet.resetBasePositionAndOrientation(self.id, self.setup.position, self.setup.orientation)
+            bullet.resetBaseVelocity(self.id, self.setup.velocity, self.setup.angular_velocity)
         if self.pushed:
             centre = bullet.getBasePositionAndOrientation(self.id)[0]
             bullet.applyExternalForce(self.id, BASE, self.setup.force, centre, bullet.WORLD_FRAME)
@@ -110,10 +125,16 @@ class _Robot:
     def __init__(self, setup: RobotSetup, targets: np.ndarray | None) -> None:
         self.setup, model = setup, setup.model
         place = (setup.q[:3], setup.q[3:7]) if model.floating else (setup.position, setup.orientation)
-        self.id = _load(urdf(map(model.link, model.frame_names), joints_of(model)), *place, not model.floating)
+        text = urdf(map(model.link, model.frame_names), joints_of(model))
+        self.id = _load(text, *place, not model.floating, bullet.URDF_USE_SELF_COLLISION * setup.self_collision)
         infos = [bullet.getJointInfo(self.id, index) for index in range(bullet.getNumJoints(self.id))]
         links = {BASE: model.frame_names[0]} | {info[0]: info[12].decode() for info in infos}
         self.names = {(self.id, index): f"{setup.name}/{link}" for index, link in links.items()}
+        body_of, neighbours = rigid_bodies(model)
+        for (a, one), (b, other) in itertools.combinations(links.items() if setup.self_collision else (), 2):
+            bodies = {body_of[one], body_of[other]}
+            collide = len(bodies) == 2 and bodies not in neighbours and {one, other} not in setup.excluded
+            bullet.setCollisionFilterPair(self.id, self.id, a, b, collide)
         indices = {info[1].decode(): info[0] for info in infos}
         self.joints = [indices[name] for name in model.joint_names]
         start, driven = setup.q[-len(self.joints) :], slice(-len(self.joints), None)
@@ -132,5 +153,10 @@ class _Robot:
         bullet.setJointMotorControlArray(self.id, self.joints, bullet.TORQUE_CONTROL, forces=tau)
 
     def state(self) -> dict[str, np.ndarray]:
-        base = _origin(self.id) if self.setup.model.floating else ()
-        return {f"{self.setup.name}/q": np.concatenate([*base, self._joint_state()[0]])}
+        (q, v), model = self._joint_state(), self.setup.model
+        if model.floating:
+            (position, orientation), motion = _origin(self.id), bullet.getBaseVelocity(self.id)
+            velocity, spin = np.array(motion) @ _rotation(orientation)
+            velocity -= np.cross(spin, model.link(model.frame_names[0]).com)
+            q, v = np.concatenate([position, orientation, q]), np.concatenate([spin, velocity, v])
+        return {f"{self.setup.name}/q": q, f"{self.setup.name}/v": v}

@@ -67,7 +67,12 @@ def _add_body(root: Element, body: BodySetup) -> None:
     element = add(root.find("worldbody"), "body", name=body.name, pos=body.position, quat=np.roll(body.orientation, 1))
     if not body.fixed:
         add(element, "freejoint", name=body.name)
+    if body.kinematic:
+        element.set("gravcomp", "1")
     _fill(root, element, Solid.of(body))
+    for geom, part in zip(element.iter("geom"), body.parts if any(body.surface_velocity) else (), strict=False):
+        own = Rotation.from_euler("xyz", part.shape.rpy).inv().apply(body.surface_velocity)
+        geom.set("surfacevel", " ".join(map(repr, [*own.tolist(), 0, 0, 0])))
 
 
 def _add_robot(root: Element, robot: RobotSetup, fuse: bool, implicit: bool) -> None:
@@ -91,7 +96,7 @@ def _add_robot(root: Element, robot: RobotSetup, fuse: bool, implicit: bool) -> 
 def _exclude_pairs(contact: Element, robot: RobotSetup, fuse: bool) -> None:
     """MuJoCo excludes whole bodies. Where only some of two fused bodies' links are excluded, the rest are listed."""
     model = robot.model
-    body_of, neighbours = _rigid_bodies(model)
+    body_of, neighbours = rigid_bodies(model)
     between = defaultdict(list)
     for a, b in itertools.combinations([link for link in body_of if model.link(link).shapes], 2):
         if body_of[a] != body_of[b]:
@@ -105,7 +110,7 @@ def _exclude_pairs(contact: Element, robot: RobotSetup, fuse: bool) -> None:
                     add(contact, "pair", geom1=f"{robot.name}/{a}#{i}", geom2=f"{robot.name}/{b}#{j}")
 
 
-def _rigid_bodies(model: ts.Model) -> tuple[dict[str, str], list[set[str]]]:
+def rigid_bodies(model: ts.Model) -> tuple[dict[str, str], list[set[str]]]:
     """Each link's rigid body, and the neighbours that torsor lets pass: a body and the nearest above that has shapes.
 
     A body goes by the name of its first link. MuJoCo alone would pass over only a parent that moves.

@@ -14,6 +14,8 @@ from torsor.model.parts import Joint
 from torsor.model.shapes import Shape
 from torsor.simulation.setup import BodySetup, Setup, Surface
 
+KINEMATIC_MASS = 1e9  # kg. A kinematic body is a free one of this mass, whose weight is borne for it
+
 
 class UntranslatableError(Exception):
     """The scene would not be the same one in the peer."""
@@ -31,6 +33,8 @@ class Solid(NamedTuple):
     @staticmethod
     def of(body: BodySetup) -> "Solid":
         shapes = tuple(part.shape for part in body.parts)
+        if body.kinematic:
+            return Solid(body.name, KINEMATIC_MASS, body.com, KINEMATIC_MASS * np.eye(3), shapes)
         return Solid(body.name, 0.0 if body.fixed else body.mass, body.com, body.inertia, shapes)
 
 

@@ -1,5 +1,7 @@
 """Contact in lanes: the whole contact table, and scenes with known outcomes."""
 
+import warnings
+
 import numpy as np
 import pytest
 import trimesh
@@ -15,9 +17,11 @@ from tests.support.scenery import GROUND, G, ball, box
 
 @pytest.mark.parametrize("conditions", CONDITIONS, ids=str)
 @pytest.mark.parametrize("row", ROWS)
-@pytest.mark.filterwarnings("ignore:.*(concave|hull):torsor.TorsorWarning")
+@pytest.mark.filterwarnings("ignore:.*(concave|hull|overlap at the start):torsor.TorsorWarning")
 def test_the_row_holds(row, conditions):
     trial = ROWS[row](conditions)
+    if trial.may_jam:
+        warnings.filterwarnings("ignore", "the contact solver did not converge")
     assert not [str(measure) for measure in trial.measures(rolled_out(trial)) if not measure.holds]
 
 

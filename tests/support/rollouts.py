@@ -27,7 +27,8 @@ def take_path(path, monkeypatch):
 def rolled_out(trial):
     """A trial in lanes, under a recording's keys."""
     scene, start = trial.scene.with_settings(duration=trial.duration), ts.Simulation(trial.scene)
-    controls = None if trial.targets is None else np.tile(trial.targets, (round(trial.duration / scene.dt), 1))
+    times = scene.dt * np.arange(round(trial.duration / scene.dt))
+    controls = None if trial.targets is None else [trial.controls_at(time) for time in times]
     out = ts.rollout(scene, controls, keep=trial.record_every, contact_forces=True)
     assert (out.path, out.diverged) == ("lanes", False)
     q, v = np.vstack([start.q, out.q]), np.vstack([start.v, out.v])

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from tests.support.contact_table import carrying, friction, impacts, momentum, rest, robots
+from tests.support.contact_table import carrying, friction, impacts, momentum, moving, rest, robots, stability
 from tests.support.contact_table.trial import Conditions, Measure, Run, Trial
 
 __all__ = ["CONDITIONS", "ROWS", "Conditions", "Measure", "Run", "Trial"]
@@ -36,6 +36,18 @@ ROWS: dict[str, Callable[[Conditions], Trial]] = {
     "sphere started inside the floor": rest.buried_sphere,
     "pushed box, listed last": partial(rest.pushed_box, box_first=False),
     "pushed box, listed first": partial(rest.pushed_box, box_first=True),
+    "squat cylinders in a closed box": stability.cylinders_in_a_box,
+    "box on a conveyor": moving.box_on_conveyor,
+    "ball on a conveyor": moving.ball_on_conveyor,
+    "stack on a lift": moving.stack_on_lift,
+    "ball struck by a bat": moving.batted_ball,
+    "ball rolling on a turntable": moving.ball_on_turntable,
+    "Solo12 at rest with self-collision": partial(stability.at_rest, file="solo_description/robots/solo12.urdf"),
+    "Talos at rest with self-collision": partial(stability.at_rest, file="talos_data/robots/talos_reduced.urdf"),
+    "xArm at rest with self-collision": partial(stability.at_rest, file="xarm_description/urdf/xarm7.urdf"),
+    "limp quadruped dropped, e = 1": partial(stability.limp_robot, name="quadruped", e=1.0),
+    "limp G1 dropped": partial(stability.limp_robot, name="g1", e=0.0),
+    "G1 without armatures, flailing": stability.flailing_humanoid,
     "A1 dropped": partial(robots.dropped_quadruped, name="a1"),
     "Go2 dropped": partial(robots.dropped_quadruped, name="go2"),
     "Solo12 dropped": partial(robots.dropped_quadruped, name="solo12"),

@@ -73,6 +73,7 @@ class Trial(NamedTuple):
     measures: Callable[[Run], list[Measure]]
     record_every: int = 1
     targets: np.ndarray | Callable[[float], np.ndarray] | None = None  # the controls, if not those that it starts with
+    may_jam: bool = False  # limp limbs against their limits leave a rare step unconverged, and a run warns of that
 
     def controls_at(self, time: float) -> np.ndarray | None:
         return self.targets(time) if callable(self.targets) else self.targets
