@@ -40,11 +40,11 @@ def spring_rows(
     return root, sideways + n * (target - sideways.dot(n))
 
 
-def stretch_error(spring: Any, root: Mat3, start_gap: Vec3, gap: Vec3, end_gap: Vec3, moved: Vec3) -> Vec3:
-    """√G times how much more it has stretched than the step reckoned with. `moved` is √G J times the displacement.
+def stretch_error(spring: Any, start_gap: Vec3, gap: Vec3, end_gap: Vec3, moved: Vec3) -> Vec3:
+    """How much more it has stretched than the step reckoned with. `moved` is J times the displacement.
 
     The points move on arcs. In a stiff spring, even the little that this adds to its length would be much energy.
     """
     n = _direction(gap)
-    along = n * (n.dot(root @ n) * (end_gap.norm() - start_gap.norm()) - n.dot(moved))
-    return Vec3.where(spring.rest == 0, root @ (end_gap - start_gap) - moved, along)
+    along = n * (end_gap.norm() - start_gap.norm() - n.dot(moved))
+    return Vec3.where(spring.rest == 0, end_gap - start_gap - moved, along)

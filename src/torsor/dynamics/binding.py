@@ -24,7 +24,8 @@ class Algorithm:
     """A function of a tree and of vectors, with the vectors' names and the names and shapes of its results.
 
     `regroup` is for one that depends only on the dynamics in joint space, and `unweld` for one that needs a body for
-    every link.
+    every link. For a model with loops or couplings, `with_loops` gives the function to use from the model and its tree,
+    or is the public name of an algorithm that refuses them. Without it, the algorithm is that of the open tree.
     """
 
     def __init__(
@@ -33,6 +34,7 @@ class Algorithm:
         inputs: str,
         regroup: bool = False,
         unweld: bool = False,
+        with_loops: Callable[[Model, Tree], Callable[..., Any]] | str | None = None,
         **outputs: Dimensions,
     ) -> None:
         self.function = function
@@ -40,6 +42,7 @@ class Algorithm:
         self.outputs = outputs
         self._regroup = regroup
         self._unweld = unweld
+        self._with_loops = with_loops
         self._sizes: Mapping[str, Callable[..., int]] = {}
 
     def with_sizes(self, **sizes: Callable[..., int]) -> "Algorithm":
@@ -106,13 +109,21 @@ class Algorithm:
             inputs["parameters"] = (len(tree.parameters()),)
         outputs = {name: tuple(_length(size, tree, options) for size in shape) for name, shape in self.outputs.items()}
 
+        function, closures = self.function, model._description.closures
+        if isinstance(self._with_loops, str):
+            closures.refuse_in(self._with_loops)
+        elif self._with_loops and closures.has_equalities:
+            function = self._with_loops(model, tree)
+
         def body(*vectors: Any) -> Any:
             forces = {frame: Force.of(entries) for frame, entries in zip(loaded, vectors[count:], strict=False)}
             used = tree.with_parameters(vectors[-1]) if parametric else regrouped(tree) if self._regroup else tree
-            return self.function(used, *vectors[:count], *options, *([forces] if loaded else []))
+            return function(used, *vectors[:count], *options, *([forces] if loaded else []))
 
         fingerprint = tree.fingerprint() if self._unweld else model._fingerprint
-        identity = (self.function.__module__, self.function.__qualname__, fingerprint, options)
+        identity: tuple[Any, ...] = (self.function.__module__, self.function.__qualname__, fingerprint, options)
+        if function is not self.function:
+            identity += (repr((closures, model._description.tendons)),)
         return Kernel(Function(body, inputs, outputs), identity)
 
 

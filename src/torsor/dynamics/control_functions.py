@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 Three = tuple[Array, Array, Array]
 
+_DERIVATIVES = "the derivatives of forward_dynamics"
 _SQUARE = ("nv", "nv")
 _BY_FRAME = (lambda _, contacts: len(contacts), 6)
 _EQUATIONS = (lambda tree, contacts: tree.nv + sum(len(constraints.ROWS[kind]) for _, kind in contacts),)
@@ -32,19 +33,30 @@ INVERSE_DERIVATIVES = Algorithm(
     derivatives.inverse_dynamics_derivatives, "q v a", regroup=True, dq=_SQUARE, dv=_SQUARE, da=_SQUARE
 )
 FORWARD_DERIVATIVES = Algorithm(
-    derivatives.forward_dynamics_derivatives, "q v tau", regroup=True, dq=_SQUARE, dv=_SQUARE, dtau=_SQUARE
+    derivatives.forward_dynamics_derivatives,
+    "q v tau",
+    regroup=True,
+    with_loops=_DERIVATIVES,
+    dq=_SQUARE,
+    dv=_SQUARE,
+    dtau=_SQUARE,
 )
 REGRESSOR = Algorithm(regressors.regressor, "q v a", Y=("nv", lambda tree: len(tree.parameters())))
 INVERSE_MASS_MATRIX = Algorithm(factor.inverse_mass_matrix, "q", regroup=True, M_inverse=_SQUARE)
 CENTROIDAL_MATRIX = Algorithm(centroidal.centroidal_momentum_matrix, "q", A=(6, "nv"))
 JACOBIAN_DOT_V = Algorithm(frames.jacobian_dot_v, "q v", acceleration=(6,))
-_FORWARD_FACTORS = Algorithm(derivatives.forward_factors, "q v tau", regroup=True, dq=_SQUARE, dv=_SQUARE, dtau=_SQUARE)
+_FORWARD_FACTORS = Algorithm(
+    derivatives.forward_factors, "q v tau", regroup=True, with_loops=_DERIVATIVES, dq=_SQUARE, dv=_SQUARE, dtau=_SQUARE
+)
 _STEP_DERIVATIVES = Algorithm(derivatives.step_derivatives, "v a dt", by_q=_SQUARE, by_v=_SQUARE)
-_CONSTRAINED = Algorithm(constraints.constrained_dynamics, "q v tau", a=("nv",), forces=_BY_FRAME)
+_CONSTRAINED = Algorithm(
+    constraints.constrained_dynamics, "q v tau", with_loops="constrained_dynamics", a=("nv",), forces=_BY_FRAME
+)
 _CONSTRAINED_INVERSE = Algorithm(
     constraint_derivatives.solution_and_inverse,
     "q v tau",
     regroup=True,
+    with_loops="constrained_dynamics_derivatives",
     a=("nv",),
     forces=_BY_FRAME,
     inverse=(lambda tree, contacts: tree.nv + 6 * len(contacts), *_EQUATIONS),
@@ -52,9 +64,18 @@ _CONSTRAINED_INVERSE = Algorithm(
 _CONSTRAINED_RIGHT_SIDE = Algorithm(
     constraint_derivatives.right_side, "q v a", regroup=True, right_side=(*_EQUATIONS, lambda tree, _: 2 * tree.nv)
 )
-_IMPACT = Algorithm(constraints.constrained_impact, "q v restitution", v_after=("nv",), impulses=_BY_FRAME)
+_IMPACT = Algorithm(
+    constraints.constrained_impact,
+    "q v restitution",
+    with_loops="constrained_impact",
+    v_after=("nv",),
+    impulses=_BY_FRAME,
+)
 _OPERATIONAL = Algorithm(
-    constraints.operational_space_inertia, "q", inertia=(lambda _, frame, kind, axes: len(constraints.ROWS[kind]),) * 2
+    constraints.operational_space_inertia,
+    "q",
+    with_loops="operational_space_inertia",
+    inertia=(lambda _, frame, kind, axes: len(constraints.ROWS[kind]),) * 2,
 )
 
 

@@ -6,19 +6,30 @@ the shape of `model.inertial_parameters`, stands in for the model's own, row by 
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING
+import functools
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
 
 from torsor.core.arrays import Array
 from torsor.dynamics import aba, centroidal, coriolis, crba, frames, joint_space, rnea
 from torsor.dynamics.binding import Algorithm
 from torsor.model import Model
+from torsor.model.tree import Tree
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
+
+def _closed_forward_dynamics(model: Model, tree: Tree) -> Callable[..., Any]:
+    from torsor.dynamics.equalities import closed_forward_dynamics, equalities_of  # which few models need
+
+    return functools.partial(closed_forward_dynamics, equalities_of(model, tree))
+
+
 INVERSE_DYNAMICS = Algorithm(rnea.inverse_dynamics, "q v a", regroup=True, tau=("nv",))
-FORWARD_DYNAMICS = Algorithm(aba.forward_dynamics, "q v tau", regroup=True, a=("nv",))
+FORWARD_DYNAMICS = Algorithm(
+    aba.forward_dynamics, "q v tau", regroup=True, with_loops=_closed_forward_dynamics, a=("nv",)
+)
 MASS_MATRIX = Algorithm(crba.mass_matrix, "q", regroup=True, M=("nv", "nv"))
 CORIOLIS_FORCES = Algorithm(rnea.coriolis_forces, "q v", regroup=True, V=("nv",))
 GRAVITY_FORCES = Algorithm(rnea.gravity_forces, "q", regroup=True, G=("nv",))
@@ -68,7 +79,8 @@ def forward_dynamics(
 ) -> Array:
     """The a for which `inverse_dynamics` gives `tau`, by the articulated body algorithm.
 
-    Raises `SingularError`, naming the joint, where M has no inverse.
+    Loops and couplings add the forces that keep them closed. Raises `SingularError`, naming the joint, where M has no
+    inverse.
     """
     if external is None and parameters is None and type(model) is Model and FORWARD_DYNAMICS in model._kernels:
         return model._kernels[FORWARD_DYNAMICS].call(q, v, tau, out)  # `on`, without the time of calling it

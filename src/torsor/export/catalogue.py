@@ -30,7 +30,9 @@ class Item(NamedTuple):
         def at_frame(*arguments: Any) -> Any:
             return algorithm.function(*arguments, *options)
 
-        bound = Algorithm(at_frame, " ".join(algorithm.inputs), regroup=False, unweld=False, **algorithm.outputs)
+        bound = Algorithm(
+            at_frame, " ".join(algorithm.inputs), regroup=False, unweld=False, with_loops=None, **algorithm.outputs
+        )
         return bound.kernel(model).function
 
 

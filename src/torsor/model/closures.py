@@ -23,12 +23,12 @@ WORLD_NAME = "world"
 
 class Softness(NamedTuple):
     """MuJoCo's soft constraint: with an error g, it mixes the acceleration -stiffness g - damping ġ, in the share
-    `impedance`, with the one that there would be without it.
+    of its impedance, with the one that there would be without it.
     """
 
     stiffness: float  # 1/s²
     damping: float  # 1/s
-    impedance: float
+    compliance: float  # (1 - impedance) / impedance
 
     @staticmethod
     def checked(what: str, solref: Any, impedance: Any) -> Softness | None:
@@ -40,9 +40,9 @@ class Softness(NamedTuple):
         name = f"solref of {what}"
         first, second = (values.real(name, entry) for entry in values.entries(name, solref, 2))
         if min(first, second) > 0 and first * second > 1e-25:
-            return Softness(1 / (share * (first * second) ** 2), 2 / (share * first), share)
+            return Softness(1 / (share * (first * second) ** 2), 2 / (share * first), 1 / share - 1)
         if first < 0 and second <= 0:
-            return Softness(-first / share, -second / share, share)
+            return Softness(-first / share, -second / share, 1 / share - 1)
         raise ModelError(f"{name} must be (time constant, damping ratio) or (-stiffness, -damping), got {solref!r}")
 
 
@@ -57,6 +57,11 @@ class Loop(NamedTuple):
     frame_b: Transform
     softness: Softness | None = None
     torque_scale: float = 1.0  # m. A soft weld's stiffness in turning goes with its square
+
+    @property
+    def turning_softness(self) -> Softness | None:
+        """MuJoCo scales a weld's rows of turning by half of `torque_scale`."""
+        return self.softness and self.softness._replace(compliance=self.softness.compliance * 4 / self.torque_scale**2)
 
     @staticmethod
     def checked(
@@ -74,7 +79,7 @@ class Loop(NamedTuple):
             raise ModelError(f"the links of {what} must be names, got {links[0]!r} and {links[1]!r}")
         if links[0] == links[1]:
             raise ModelError(f"{what} joins {links[0]!r} to itself; name two different links")
-        if not 0 < (scale := values.real(f"torque_scale of {what}", torque_scale)) < math.inf:
+        if not 1e-25 < (scale := values.real(f"torque_scale of {what}", torque_scale)) < 1e25:
             raise ModelError(f'torque_scale of {what} must be positive; a loop without a moment is of the kind "point"')
         return Loop(name, kind, *links, *frames, softness, scale)
 
@@ -133,6 +138,16 @@ class Closures(NamedTuple):
     loops: tuple[Loop, ...] = ()
     couplings: tuple[Coupling, ...] = ()
     ball_limits: tuple[BallLimit, ...] = ()
+
+    @property
+    def has_equalities(self) -> bool:
+        return bool(self.loops or self.couplings)
+
+    def refuse_in(self, what: str) -> None:
+        """Raise if there is a loop or a coupling, which `what` would ignore."""
+        if self.has_equalities:
+            first = f"loop {self.loops[0].name!r}" if self.loops else f"coupling {self.couplings[0].name!r}"
+            raise ModelError(f"{what} would ignore the model's {first}; for the open tree, use model.without_loops()")
 
     def checked(self, links: Collection[str], joints: Mapping[str, Joint], tendons: Collection[str]) -> Closures:
         """Itself, if all that it names is there."""

@@ -123,6 +123,14 @@ class Model:
         return tuple(self._description.actuators)
 
     @property
+    def loop_names(self) -> tuple[str, ...]:
+        return tuple(loop.name for loop in self._description.closures.loops)
+
+    @property
+    def coupling_names(self) -> tuple[str, ...]:
+        return tuple(coupling.name for coupling in self._description.closures.couplings)
+
+    @property
     def inertial_parameters(self) -> Array:
         """(m, m c, Ixx, Ixy, Iyy, Ixz, Iyz, Izz) about each moving body's origin, then each rotor's, then armatures."""
         return as_array(list(self._tree.parameters().values()))
@@ -266,6 +274,10 @@ class Model:
     def with_gravity(self, gravity: Any) -> Model:
         """`gravity` is a vector in world axes, in m/s²."""
         return Model(self._description._replace(gravity=values.vector("gravity", gravity)))
+
+    def without_loops(self) -> Model:
+        """The open tree: the same model without its loops and couplings."""
+        return Model(self._description._replace(closures=self._description.closures._replace(loops=(), couplings=())))
 
     def with_locked(self, positions: Mapping[str, Any]) -> Model:
         """Weld joints at the given positions, and with them the joints that mimic them."""

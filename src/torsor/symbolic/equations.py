@@ -57,6 +57,7 @@ def equations_of_motion(model: Model, method: str = "lagrange") -> EquationsOfMo
         raise TorsorError(f"model must come from torsor.load or a ModelBuilder, got {type(model).__name__}")
     if not isinstance(method, str) or method not in ROUTES:
         raise unknown_name("method", method, ROUTES)
+    model._description.closures.refuse_in("the equations of motion")
     if model.nv > _MOST_DEGREES_OF_FREEDOM:
         raise too_large()
     q = _symbols(("q", "theta"), model.nq, model._symbols)

@@ -239,4 +239,4 @@ def _refuse_faults(job: Job, outcome: Outcome, shape: Shape, has_other_inertias:
         for share in shares(job.stage.setup):
             if isinstance(share.setup, RobotSetup):
                 rest = np.zeros(share.setup.model.nv)
-                forward_dynamics(share.setup.model, job.start.q[0, share.q], rest, rest)
+                forward_dynamics(share.setup.model.without_loops(), job.start.q[0, share.q], rest, rest)

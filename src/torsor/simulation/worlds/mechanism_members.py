@@ -7,20 +7,30 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from torsor.compiler.kernel import Kernel
 from torsor.compiler.notation import NONE
 from torsor.dynamics.closures import Measure
-from torsor.model.tree import WORLD
+from torsor.dynamics.equalities import LEAST_SIZE, FramePair, lever_of, paths_of, rows_of, turning_dofs
+from torsor.dynamics.joint_space import integrate
+from torsor.dynamics.redundancy import MISALIGNED
+from torsor.model.tree import WORLD, Frame
+from torsor.simulation.scene.connections import placed_at
 from torsor.simulation.setup import BodySetup
 from torsor.simulation.step.mechanisms.kernel import placing_kernel, slope_dofs
-from torsor.simulation.step.mechanisms.records import OF_ROBOT, SLIDING, TURNING
+from torsor.simulation.step.mechanisms.records import OF_ROBOT, SLIDING, TURN, TURNING
 from torsor.simulation.step.robot_kernels import Skeleton
-from torsor.simulation.worlds.mechanism_parts import Anchor, Quantity
+from torsor.simulation.worlds.mechanism_parts import Anchor, EqualityPart, Quantity
 from torsor.simulation.worlds.robot_tables import PlacedRobot
 from torsor.spatial.vectors import Vec3
 
 Fields = dict[str, Any]  # of one record of a table
 Ends = Sequence[tuple[Any, bool]]  # those of an equality or a stop that are on one member, and whether each is its b
+
+_EXACT = 2e-5  # the misalignment of a mechanism that has none. Axes that were written with 1.5708 have less
+_MARGIN = 10  # misalignment varies with q
+_SAMPLES = 3
 
 
 class Sparsity(NamedTuple):
@@ -76,10 +86,7 @@ class RobotMember:
         self.fields |= _take(used, pose=len(widths), column=sum(widths), length=len(dofs), slope=sum(map(len, dofs)))
         used["triple"] += len(robot.triples.dofs)
         self._places = {k: (j, axis) for j, own in enumerate(robot.triples.dofs) for axis, k in enumerate(own)}
-        self.turns = [False] * tree.nv
-        for body in tree.bodies:
-            if not body.follows:
-                self.turns[body.v_slice] = [any(S.angular) for S in body.mobility.S]
+        self.turns = turning_dofs(tree)
 
     def end_fields(self, end: Anchor | Quantity) -> Fields:
         if isinstance(end, Quantity):
@@ -88,16 +95,27 @@ class RobotMember:
 
     def _path(self, anchor: Anchor, ends: Ends) -> list[int]:
         """The bodies that move an anchor, but for those that move the other one with it."""
-        tree = self._robot.tree
         other = next((end.body for end, _ in ends if end is not anchor), WORLD)
-        shared = set(tree.ancestors(other))
-        return [i for i in tree.ancestors(anchor.body) if i not in shared]
+        return paths_of(self._robot.tree, anchor.body, other)[0]
 
     def longest_lever(self, ends: Ends) -> float:
-        """At most, with its slides at zero."""
-        bodies, anchors = self._robot.tree.bodies, (end for end, _ in ends if isinstance(end, Anchor))
-        offsets = ([end.X.r, *(bodies[i].X_tree.r for i in self._path(end, ends)[:-1])] for end in anchors)
-        return max((sum(float(offset.norm()) for offset in each) for each in offsets), default=0.0)
+        anchors, tree = (end for end, _ in ends if isinstance(end, Anchor)), self._robot.tree
+        return max((lever_of(tree, Frame(end.body, end.X), self._path(end, ends)) for end in anchors), default=0.0)
+
+    def doubtful_sine(self, loops: Sequence[Any], size: float) -> float:
+        """The largest singular value of its loops' rows that is too small to be meant, at the start or at any q."""
+        robot, tree = self._robot.setup, self._robot.tree
+        from_mount = placed_at(robot.position, robot.orientation).inverse()
+        frames = [[Frame(x.body, x.X if x.moves else x.X @ from_mount) for x in (part.a, part.b)] for part in loops]
+        pairs = [FramePair(part.name, part.kind == TURN, a, b) for part, (a, b) in zip(loops, frames, strict=True)]
+        offsets, found = np.random.default_rng(0).normal(size=(_SAMPLES, tree.nv)), []
+        for q in (robot.q.tolist(), *(integrate(tree, robot.q.tolist(), offset) for offset in offsets.tolist())):
+            J = np.array([rows.J for rows in rows_of(tree, pairs, q, [0] * tree.nv)], float)
+            J *= np.where(self.turns, 1, size)
+            J /= np.maximum(np.linalg.norm(J, axis=(1, 2), keepdims=True), LEAST_SIZE)
+            sines = np.linalg.svd(J.reshape(-1, tree.nv), compute_uv=False)
+            found.append(float(sines[sines < MISALIGNED].max(initial=0)))
+        return max(found[0], float(np.median(found[1:])))
 
     def _sources(self, end: Anchor | Quantity, ends: Ends) -> list[tuple[int, int]]:
         """Each entry of v that it depends on, with the index of its slope or its column."""
@@ -119,3 +137,18 @@ class RobotMember:
             place = {"kind": OF_ROBOT, "triple": self.fields["first_triple"] + j, "source": first + j}
             blocks.append(place | {"weights": weights})
         return Sparsity(terms, blocks, [robot.parts["dof"].start + k for k, _, _ in found])
+
+
+def misalignment(members: Sequence[BodyMember | RobotMember], rigid: Sequence[EqualityPart], size: float) -> float:
+    """The sine under which a row is taken to repeat others.
+
+    Near a singular pose a row that matters is as small, and without it a linkage can leave its branch. So this is no
+    larger than the geometry needs, where that can be told.
+    """
+    robots = [member for member in members if isinstance(member, RobotMember)]
+    loops = [part for part in rigid if isinstance(part.a, Anchor)]
+    if not robots or not loops:
+        return _EXACT
+    if len(members) > 1 or any(getattr(end, "is_kinematic", False) for part in loops for end in (part.a, part.b)):
+        return MISALIGNED
+    return min(max(_EXACT, _MARGIN * robots[0].doubtful_sine(loops, size)), MISALIGNED)

@@ -68,12 +68,8 @@ class StopPart(NamedTuple):
     values: dict[int, float]  # by LOWER_LIMIT, UPPER_LIMIT and FRICTION
 
 
-def _yielding(softness: Softness | None, scale: float = 1.0) -> dict[str, float]:
-    """`scale` is what MuJoCo multiplies the rows by."""
-    if softness is None:
-        return {}
-    compliance = (1 - softness.impedance) / (softness.impedance * scale * scale)
-    return {"stiffness": softness.stiffness, "damping": softness.damping, "compliance": compliance}
+def _yielding(softness: Softness | None) -> dict[str, float]:
+    return {} if softness is None else softness._asdict()
 
 
 class Parts:
@@ -121,7 +117,7 @@ class Parts:
         ends = self._anchor(loop.link_a, loop.frame_a), self._anchor(loop.link_b, loop.frame_b)
         yield EqualityPart(loop.name, POINT, *ends, _yielding(loop.softness))
         if loop.kind == "weld":
-            yield EqualityPart(loop.name, TURN, *ends, _yielding(loop.softness, loop.torque_scale / 2))
+            yield EqualityPart(loop.name, TURN, *ends, _yielding(loop.turning_softness))
 
     def _of_spring(self, spring: Spring) -> EqualityPart:
         a = self._anchor(spring.a, Transform(IDENTITY, spring.point_a))

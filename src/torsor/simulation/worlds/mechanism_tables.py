@@ -14,15 +14,15 @@ from torsor.compiler.ir.records import fields_of, item_of
 from torsor.compiler.memory import Memory, Records
 from torsor.compiler.notation import NONE
 from torsor.core.errors import TorsorError
+from torsor.dynamics.equalities import LEAST_SIZE
 from torsor.simulation.setup import Setup
 from torsor.simulation.step.mechanisms.records import SLACK, SPRING, TURN, Mechanisms
 from torsor.simulation.step.mechanisms.unit import MECHANISMS, run_task
-from torsor.simulation.worlds.mechanism_members import BodyMember, Ends, Fields, RobotMember
+from torsor.simulation.worlds.mechanism_members import BodyMember, Ends, Fields, RobotMember, misalignment
 from torsor.simulation.worlds.mechanism_parts import Anchor, EqualityPart, Parts, Quantity, has_mechanisms
 from torsor.simulation.worlds.robot_tables import PlacedRobot
 
 MOST_ENTRIES = 2_000_000  # 3x3 blocks in the factor of K, of all mechanisms together
-_LEAST_SIZE = 1e-9  # m. A mechanism with no longer lever has none to compare a slide with, and any size will do
 _TABLES = ("mechanisms", "members", "equalities", "stops", "terms", "block_places", "products")
 
 
@@ -78,7 +78,7 @@ class MechanismTables:
         fields: Fields = {"first_member": self._count("members"), "first_triple": self._used["triple"]}
         self._add_members(actors, ends)
         levers = [member.longest_lever(own) for part, _ in equalities for member, own in self._sides(part)]
-        size = max(levers) if max(levers, default=0) > _LEAST_SIZE else 1.0
+        size = max(levers) if max(levers, default=0) > LEAST_SIZE else 1.0
         fields |= {"end_member": self._count("members"), "first_slack": self._used["triple"], "size": size}
         fields |= {"first_equality": (first := self._count("equalities")), "first_product": self._count("products")}
         users: dict[int, list[tuple[int, int]]] = defaultdict(list)
@@ -95,6 +95,8 @@ class MechanismTables:
             row["pattern"] = self._add_pattern([member.sparsity(own, size, turns_only=False)])
             self._records["stops"] += [row | {"which": k, "value": x, "slot": slot + k} for k, x in stop.values.items()]
         fields |= {"end_stop": self._count("stops"), "has_springs": any(part.kind == SPRING for part, _ in equalities)}
+        rigid = [part for part, _ in equalities if not part.law]
+        fields["misalignment"] = misalignment([self._members[actor] for actor in actors], rigid, size)
         fields["is_driven"] = any(isinstance(end, Anchor) and end.is_kinematic for end in ends)
         self._records["mechanisms"].append(fields)
 
@@ -183,11 +185,13 @@ class MechanismTables:
         lengths = {"parts": self._count("mechanisms"), "shift": len(self._turns), "start_gaps": equalities}
         lengths |= {f"{name}s": used[name] for name in ("pose", "column", "length", "slope")} | {"spins": used["pose"]}
         lengths |= dict.fromkeys(("middle.rows", "edge.rows"), equalities)
-        lengths |= dict.fromkeys(("middle.blocks", "edge.blocks", "geometric_blocks"), blocks)
+        lengths |= dict.fromkeys(
+            (f"{at}.{name}" for at in ("middle", "edge") for name in ("J", "unscaled", "Y")), blocks
+        )
         lengths |= dict.fromkeys(("unconstrained", "velocity", "displacement", "correction", "scratch"), used["triple"])
         for name, length in lengths.items():
             work.new_spans(name, length)
-        for matrix in ("middle.K", "edge.K", "geometric"):
+        for matrix in ("middle.G", "middle.K", "edge.G", "edge.K"):
             work.resize(f"{matrix}.first_column", equalities)[...] = self._first_columns
             work.resize(f"{matrix}.row_start", equalities)[...] = self._row_starts
             work.resize(f"{matrix}.blocks", used["entry"])

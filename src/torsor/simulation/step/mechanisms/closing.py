@@ -1,26 +1,27 @@
 """Closing a mechanism's equalities at the end of the solved step, in position and in velocity.
 
 The solver has moved the mechanism along the tangent of mid-step. That is a chord of its curved path, so it ends within
-O(dt³) of the path, and Newton's method takes it back by the least displacement in the metric of M.
+O(dt³) of the path, and its velocity is not yet a tangent of the path's end. Both are mended along the equalities' own
+impulses, those of mid-step:
 
-The velocity z is still that tangent, and must become one of the path's end. A plain projection would lose a share of
-O(dt²) of the energy in each step. An impulse of the equalities at mid-step gives back as much as the start's projection
-took, which makes the step symmetric in time, as RATTLE is. With P at mid-step and P′ at the end, that is
+    g(q′) = 0    by a displacement Yᵀ μ,        J(q′) v′ = 0    by an impulse Yᵀ ν.
 
-    z′ = P′ (z - (1 - P)(1 - P′) z),
+As in RATTLE, that makes the step symmetric in time. A plain projection at the end would lose O(dt²) of the energy.
 
-to O(dt⁴). Only the subspaces appear in it, so it holds through a singular pose, where K has no inverse.
+μ and ν are found by iteration. The error at the end is turned into the least motion n of the joints that would cause
+it, and the equalities of mid-step cancel n. Only the directions that they allow appear in that, and those change
+smoothly through a singular pose, where the size and sign of a row do not.
 """
 
 import math
 
-from torsor.compiler.notation import Span, by_width, inline, procedure
+from torsor.compiler.notation import Shared, Span, by_width, inline, procedure
 from torsor.constraints.spring import stretch_error
 from torsor.simulation.step.free_bodies import displacement
 from torsor.simulation.step.jacobians import coordinate_of, unwhiten
 from torsor.simulation.step.mechanisms.elimination import is_held
 from torsor.simulation.step.mechanisms.placing import place_body, place_robot
-from torsor.simulation.step.mechanisms.projection import cancel, linearise, project, rate_of
+from torsor.simulation.step.mechanisms.projection import cancel, factorise, linearise, project, rate_of
 from torsor.simulation.step.mechanisms.records import SPRING, IslandPart, Mechanism, Member
 from torsor.simulation.step.world import FreeBody, World
 from torsor.spatial.plucker import NO_MOTION, Motion
@@ -31,6 +32,9 @@ _FASTEST_TURN = 3.0  # rad/s
 _FASTEST_SLIDE = 0.5  # m/s
 _CLOSED = by_width(1e-4, 1e-3)  # rad: what a smaller correction leaves open, its square, needs no further one
 _MOST_CORRECTIONS = 3
+_MENDED = 1e-4  # of the first error
+_STALLED = 0.3  # of the one before
+_ROUNDING = by_width(1e-12, 1e-6)  # rad, or rad/s
 
 
 @procedure
@@ -98,21 +102,68 @@ def _place_at_end(world: World, mechanism: Mechanism) -> None:
 
 
 @inline
+def _least_motion(world: World, mechanism: Mechanism, z: Span[Vec3], is_velocity: bool) -> float:
+    """Leave -n in `scratch`, for the error that remains at the end with this velocity or correction. Gives ‖n‖²."""
+    work, edge, size = world.mechanisms, world.mechanisms.edge, 0.0
+    for index in range(mechanism.first_equality, mechanism.first_soft):
+        rows = edge.rows[index]
+        error = rate_of(world, index, edge.unscaled, z) + (rows.prescribed if is_velocity else rows.gap)
+        edge.G.solution[index] = error * rows.scale
+    for k in range(mechanism.first_triple, mechanism.end_triple):
+        work.scratch[k] = ZERO
+    cancel(world, mechanism, mechanism.first_soft, edge.J, edge.G, work.scratch)
+    for n in work.scratch[mechanism.first_triple : mechanism.end_triple]:
+        size += n.dot(n)
+    return size
+
+
+@inline
+def _project_at_end(world: World, mechanism: Mechanism, z: Span[Vec3], is_velocity: bool) -> None:
+    edge = world.mechanisms.edge
+    factorise(world, mechanism, edge)
+    for index in range(mechanism.first_equality, mechanism.end_equality):
+        rows = edge.rows[index]
+        error = rate_of(world, index, edge.Y, z) + (rows.bias if is_velocity else rows.scaling @ rows.gap)
+        edge.K.solution[index] = error if index < mechanism.first_soft else ZERO
+    cancel(world, mechanism, mechanism.end_equality, edge.Y, edge.K, z)
+
+
+@procedure
+def _mend(world: World, mechanism: Mechanism, z: Span[Vec3], is_velocity: Shared[bool]) -> None:
+    """Change a velocity or a correction so that the rigid equalities hold at the end, and the soft ones as they did.
+
+    If the iteration stalls, a direction was left out at mid-step, or the step turns too far. Then z is projected.
+    """
+    middle, goal, last = world.mechanisms.middle, _ROUNDING * _ROUNDING, math.inf
+    while (size := _least_motion(world, mechanism, z, is_velocity)) > goal:
+        if not size < _STALLED * _STALLED * last:
+            _project_at_end(world, mechanism, z, is_velocity)
+            break
+        goal, last = max(goal, _MENDED * _MENDED * size), size
+        for index in range(mechanism.first_equality, mechanism.end_equality):
+            rows, error = middle.rows[index], ZERO
+            if index < mechanism.first_soft:
+                error = rows.scaling @ rate_of(world, index, middle.J, world.mechanisms.scratch) * (-1 / rows.scale)
+            middle.K.solution[index] = error
+        cancel(world, mechanism, mechanism.end_equality, middle.Y, middle.K, z)
+
+
+@inline
 def _find_correction(world: World, mechanism: Mechanism) -> None:
     """A step of Newton's method. A spring's error is from the length that its impulse was reckoned with."""
-    work = world.mechanisms
-    for index in range(mechanism.first_equality, mechanism.end_equality):
-        equality, rows, middle, error = work.equalities[index], work.edge.rows[index], work.middle.rows[index], ZERO
-        if index < mechanism.first_soft:
-            error = rows.scaling @ rows.gap
-        elif equality.kind == SPRING:
-            moved = rate_of(world, work.middle, index, work.displacement)
-            moved += rows.scaling @ middle.prescribed * world.settings.dt
-            error = stretch_error(equality, rows.scaling, work.start_gaps[index], middle.gap, rows.gap, moved)
-        work.edge.K.solution[index] = error
+    work, middle = world.mechanisms, world.mechanisms.middle
     for k in range(mechanism.first_triple, mechanism.end_triple):
         work.correction[k] = ZERO
-    cancel(world, mechanism, work.edge, work.correction)
+    if mechanism.has_springs:
+        for index in range(mechanism.first_equality, mechanism.end_equality):
+            equality, rows, error = work.equalities[index], middle.rows[index], ZERO
+            if equality.kind == SPRING:
+                moved = rate_of(world, index, middle.unscaled, work.displacement) + rows.prescribed * world.settings.dt
+                gaps = work.start_gaps[index], rows.gap, work.edge.rows[index].gap
+                error = rows.scaling @ stretch_error(equality, *gaps, moved)
+            middle.K.solution[index] = error
+        cancel(world, mechanism, mechanism.end_equality, middle.Y, middle.K, work.correction)
+    _mend(world, mechanism, work.correction, False)
 
 
 @inline
@@ -128,32 +179,13 @@ def _close_positions(world: World, mechanism: Mechanism, part: IslandPart) -> No
         _limit_correction(world, mechanism, most)
     for _ in range(_MOST_CORRECTIONS):
         for k in range(mechanism.first_triple, mechanism.end_triple):
-            work.displacement[k] = work.displacement[k] + work.correction[k] if k < mechanism.first_slack else ZERO
+            work.displacement[k] += work.correction[k]
         _place_at_end(world, mechanism)
         linearise(world, mechanism, part, 1.0, work.edge)
         _find_correction(world, mechanism)
         size = _limit_correction(world, mechanism, most + part.turn)
         if not _CLOSED < size <= most + part.turn:
             break
-
-
-@inline
-def _close_velocities(world: World, mechanism: Mechanism, part: IslandPart) -> None:
-    """Leaves `velocity`. Soft equalities keep their rates."""
-    work = world.mechanisms
-    z, normal = work.velocity, work.scratch
-    for k in range(mechanism.first_triple, mechanism.end_triple):
-        z[k] = normal[k] = world.island.triples[k + part.offset].velocity
-    if mechanism.first_soft > mechanism.first_equality:
-        for index in range(mechanism.first_soft, mechanism.end_equality):
-            work.edge.rows[index].bias = -rate_of(world, work.edge, index, z)
-        project(world, mechanism, work.edge, z, True)
-        for k in range(mechanism.first_triple, mechanism.end_triple):
-            normal[k] -= z[k]
-        project(world, mechanism, work.middle, normal, False)
-        for k in range(mechanism.first_triple, mechanism.end_triple):
-            z[k] += normal[k]
-        project(world, mechanism, work.edge, z, True)
 
 
 @inline
@@ -206,7 +238,9 @@ def _move_robot(world: World, member: Member) -> None:
 def close(world: World, mechanism: Mechanism, part: IslandPart) -> None:
     """After the island's results have been taken. It puts its members' own in their place."""
     _close_positions(world, mechanism, part)
-    _close_velocities(world, mechanism, part)
+    for k in range(mechanism.first_triple, mechanism.end_triple):
+        world.mechanisms.velocity[k] = world.island.triples[k + part.offset].velocity
+    _mend(world, mechanism, world.mechanisms.velocity, True)
     _keep_impulses(world, mechanism, part)
     for member in world.mechanisms.members[mechanism.first_member : mechanism.end_member]:
         world.actors[member.actor].is_supported = not mechanism.is_driven

@@ -16,7 +16,7 @@ from torsor.compiler.notation import Shared, by_width, inline, procedure
 from torsor.constraints.row import DRY_FRICTION, LIMIT, Row, finish_row
 from torsor.simulation.step.islands import add_mover
 from torsor.simulation.step.mechanisms.placing import place_ahead, spring_gap
-from torsor.simulation.step.mechanisms.projection import linearise, project, rate_of
+from torsor.simulation.step.mechanisms.projection import factorise, linearise, project, rate_of
 from torsor.simulation.step.mechanisms.records import SPRING, IslandPart, Mechanism
 from torsor.simulation.step.mechanisms.stops import add_stop
 from torsor.simulation.step.world import World
@@ -56,7 +56,7 @@ def _project_velocities(world: World, mechanism: Mechanism, part: IslandPart) ->
         work.scratch[k] = triples[k + part.offset].start
         work.velocity[k] = work.unconstrained[k] = triples[k + part.offset].free
     for index in range(mechanism.first_soft, mechanism.end_equality):
-        lacking = rate_of(world, work.middle, index, work.scratch) + work.middle.rows[index].bias
+        lacking = rate_of(world, index, work.middle.Y, work.scratch) + work.middle.rows[index].bias
         work.scratch[mechanism.first_slack + index - mechanism.first_soft] = -lacking
     project(world, mechanism, work.middle, work.scratch, True)
     project(world, mechanism, work.middle, work.velocity, True)
@@ -85,6 +85,7 @@ def add_mechanism(world: World, mechanism: Mechanism, part: IslandPart) -> None:
         place_ahead(world, mechanism, 0.5)
         _whiten_at_middle(world, mechanism, part)
         linearise(world, mechanism, part, 0.5, work.middle)
+        factorise(world, mechanism, work.middle)
         _project_velocities(world, mechanism, part)
 
 
@@ -171,6 +172,7 @@ def eliminate(world: World, mechanism: Mechanism, part: IslandPart) -> None:
     if _join_movers(world, mechanism, part):
         place_ahead(world, mechanism, 0.0)
         linearise(world, mechanism, part, 0.0, work.edge)
+        factorise(world, mechanism, work.edge)
         for index, row in enumerate(world.island.rows):
             if _meets_equalities(world, mechanism, part, row):
                 _project_row(world, mechanism, part, index)

@@ -2,7 +2,7 @@
 
 import math
 
-from torsor.compiler.notation import NONE, Shared, Span, call_kernel, inline, procedure
+from torsor.compiler.notation import NONE, Shared, call_kernel, inline, procedure
 from torsor.compiler.scalar import Scalar, where
 from torsor.dynamics.closures import polynomial_at, turn_between
 from torsor.simulation.step import kinematic
@@ -17,7 +17,7 @@ from torsor.simulation.step.mechanisms.records import (
     TURNING,
     End,
     Equality,
-    EqualityRows,
+    Linearisation,
     Mechanism,
     Member,
     Pattern,
@@ -52,7 +52,11 @@ def place_body(world: World, member: Member, momentum: Vec3, travel: Vec3, time:
 
 @procedure
 def place_ahead(world: World, mechanism: Mechanism, share: float) -> None:
-    """Where the members will be after this share of the step, as far as can be told before it is solved."""
+    """Where the members will be after this share of the step, at the velocities of its start.
+
+    The middle is where M is taken. Anywhere else, a loop's force would seem to act on what it cannot move, such as a
+    thin rod's spin between two ball joints.
+    """
     work, time = world.mechanisms, share * world.settings.dt
     for member in work.members[mechanism.first_member : mechanism.end_member]:
         if member.actor < len(world.bodies):
@@ -61,7 +65,7 @@ def place_ahead(world: World, mechanism: Mechanism, share: float) -> None:
         else:
             robot = world.robots[member.actor - len(world.bodies)]
             for k in range(robot.first_dof, robot.end_dof):
-                work.shift[k] = (world.dofs[k].v + world.dofs[k].change * (share / 2)) * time
+                work.shift[k] = world.dofs[k].v * time
             place_robot(world, member)
 
 
@@ -124,27 +128,27 @@ def _of_turning(is_turn: Scalar, lever: Vec3) -> Mat3:
 
 
 @inline
-def _write_blocks(world: World, equality: Equality, point_a: Vec3, point_b: Vec3, blocks: Span[Mat3]) -> None:
+def _write_blocks(world: World, equality: Equality, point_a: Vec3, point_b: Vec3, into: Linearisation) -> None:
     """Of J and of Y. A slack triple's are zero for now."""
     work, first, end = world.mechanisms, equality.pattern.first_block, equality.pattern.end_block
     for index in range(first, end):
         place = work.block_places[index]
         sign = -1.0 if place.is_of_b else 1.0
         if place.kind == OF_ROBOT:
-            work.geometric_blocks[index] = _weighted(block_at(world, place.source), place.weights)
+            into.J[index] = _weighted(block_at(world, place.source), place.weights)
         elif place.kind == TURNING:
             lever = (point_b if place.is_of_b else point_a) - work.poses[place.source].position
-            work.geometric_blocks[index] = J = _of_turning(equality.kind == TURN, lever) * sign
-            blocks[index] = J @ work.spins[place.source]
+            into.J[index] = J = _of_turning(equality.kind == TURN, lever) * sign
+            into.unscaled[index] = J @ work.spins[place.source]
         elif place.kind == SLIDING:
             body = world.bodies[equality.b.body if place.is_of_b else equality.a.body]
-            work.geometric_blocks[index] = Mat3.diagonal(*place.weights * sign)
-            blocks[index] = IDENTITY * (sign * math.sqrt(body.inverse_mass))
+            into.J[index] = Mat3.diagonal(*place.weights * sign)
+            into.unscaled[index] = IDENTITY * (sign * math.sqrt(body.inverse_mass))
         else:
-            blocks[index] = ZERO_MATRIX
+            into.unscaled[index] = ZERO_MATRIX
     for index in range(first, end):
         if work.block_places[index].kind == OF_ROBOT:
-            blocks[index] = whiten(world, work.block_places[index].source)
+            into.unscaled[index] = whiten(world, work.block_places[index].source)
 
 
 @inline
@@ -154,10 +158,10 @@ def spring_gap(world: World, equality: Equality) -> Vec3:
 
 
 @procedure
-def describe(world: World, index: Shared[int], time: float, rows: EqualityRows, blocks: Span[Mat3]) -> None:
+def describe(world: World, index: Shared[int], time: float, into: Linearisation) -> None:
     """An equality's gap and blocks in world axes, where the members have been placed for this time of the step."""
     work = world.mechanisms
-    equality, point_a, point_b = work.equalities[index], ZERO, ZERO
+    equality, rows, point_a, point_b = work.equalities[index], into.rows[index], ZERO, ZERO
     if equality.kind == COUPLING:
         c, at = work.coefficients, equality.first_coefficient
         value, slope = polynomial_at((c[at], c[at + 1], c[at + 2], c[at + 3], c[at + 4]), _length_of(world, equality.b))
@@ -171,4 +175,4 @@ def describe(world: World, index: Shared[int], time: float, rows: EqualityRows, 
         else:
             rows.gap, rows.prescribed = point_a - point_b, (motion_a - motion_b).linear
         _add_columns(world, equality, point_a, point_b)
-    _write_blocks(world, equality, point_a, point_b, blocks)
+    _write_blocks(world, equality, point_a, point_b, into)

@@ -30,6 +30,7 @@ class Mechanism(Record):
     first_stop: int
     end_stop: int
     size: float  # m: its longest lever, by which sliding is weighed against turning
+    misalignment: float  # the sine of a row's angle with others, under which it repeats them
     has_springs: bool
     is_driven: bool  # whether it is tied to a kinematic body
 
@@ -135,6 +136,7 @@ class EqualityRows(Record):
 
     gap: Vec3  # in world axes, like the next
     prescribed: Vec3  # what kinematic bodies add to its rate
+    scale: float  # of a rigid one's J, to units of the least that counts as independent
     scaling: Mat3
     bias: Vec3
 
@@ -143,7 +145,10 @@ class Linearisation(Record):
     """The equalities at one configuration."""
 
     rows: Span[EqualityRows]
-    blocks: Span[Mat3]  # of Y
+    J: Span[Mat3]  # by block, in world axes, times the weights and the scale
+    G: Skyline  # J Jᵀ of the rigid ones, factorised
+    unscaled: Span[Mat3]  # Y in world axes
+    Y: Span[Mat3]
     K: Skyline  # Y Yᵀ, factorised
 
 
@@ -196,8 +201,6 @@ class Mechanisms(Record):
     start_gaps: Span[Vec3]  # of the springs
     middle: Linearisation  # of the step
     edge: Linearisation  # its start, and later its end
-    geometric_blocks: Unmasked[Span[Mat3]]  # of J
-    geometric: Skyline  # J Jᵀ of the rigid equalities
     projected: Buffer[ProjectedRow]
 
     # For each triple
