@@ -9,7 +9,8 @@ Without damping, the work λ (u + u′) / 2 is exactly what k x² / 2 loses. θ 
 within a step; then it is just enough not to.
 
 Across n, a tension T pulls a point back with the stiffness T / ‖d‖. That adds λ = -(dt² T / 4 ‖d‖)(u′ - u), which keeps
-a light bead on a taut string stable. A spring of no rest length is linear in d, and has the first law across n too.
+a light bead on a taut string stable. T is the mean of the last step, in which a ringing too fast for the step cancels.
+A spring of no rest length is linear in d, and has the first law across n too.
 
 Both have the form λ = -G (u′ - target) of `softness.py`, and are eliminated in the same way.
 """
@@ -34,7 +35,8 @@ def spring_rows(
     at_start = where(viscous * response > 2, 1 / response, viscous / 2)  # dt c (1 - θ)
     along = elastic + viscous - at_start
     target = where(along > 0, -(spring.stiffness * dt * stretch + (elastic + at_start) * u) / along, 0)
-    taut = where(gap.norm() > 0, maximum(-last_impulse.dot(n), 0) * dt / (4 * gap.norm()), 0)
+    pull = where(last_impulse.dot(n) == 0, spring.stiffness * stretch * dt, -last_impulse.dot(n))
+    taut = where(gap.norm() > 0, maximum(pull, 0) * dt / (4 * gap.norm()), 0)
     across, sideways = where(is_linear, elastic, taut), Vec3.where(is_linear, -start - start_gap * (4 / dt), start)
     root: Mat3 = IDENTITY * sqrt(across) + n.outer(n) * (sqrt(along) - sqrt(across))
     return root, sideways + n * (target - sideways.dot(n))

@@ -19,6 +19,7 @@ from torsor.compiler.notation import Shared, Span, by_width, inline, procedure
 from torsor.constraints.spring import stretch_error
 from torsor.simulation.step.free_bodies import displacement
 from torsor.simulation.step.jacobians import coordinate_of, unwhiten
+from torsor.simulation.step.mechanisms.drift import revise_change
 from torsor.simulation.step.mechanisms.elimination import is_held
 from torsor.simulation.step.mechanisms.placing import place_body, place_robot
 from torsor.simulation.step.mechanisms.projection import cancel, factorise, linearise, project, rate_of
@@ -248,3 +249,4 @@ def close(world: World, mechanism: Mechanism, part: IslandPart) -> None:
             _move_body(world, member, world.bodies[member.actor])
         else:
             _move_robot(world, member)
+    revise_change(world, mechanism, part)
