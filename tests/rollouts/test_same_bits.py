@@ -55,6 +55,16 @@ def arm_with_dry_friction():
     return {"name": "arm", "model": builder.build(), "kp": 40, "kd": 1}
 
 
+def dog_with_actuators():
+    model = ts.examples.load("quadruped", floating=True)
+    builder, joints = ts.ModelBuilder.from_model(model), model.joint_names
+    builder.add_tendon("across", joints={joints[1]: 1, joints[4]: -1}, stiffness=20, damping=0.5)
+    builder.add_actuator("across", tendon="across", kp=30, kd=1, force_range=(-3, 2))
+    for joint in joints:
+        builder.add_actuator(joint, joint=joint, kp=60, kd=2, activation="exact_filter", time_constant=0.02)
+    return {"name": "driven", "model": builder.build(), "position": (-2, 0, 0.35)}
+
+
 SCENES = {
     "a heap of five on tiles": lambda rng, folder: {"body": tiles(rng) + solids(rng, folder, 5)},
     "bouncing": lambda rng, folder: {"body": [GROUND, *solids(rng, folder, 4, restitution=0.7)]},
@@ -87,6 +97,10 @@ SCENES = {
         "robot": [{"name": "hand", "model": gripper().model, "position": (0, 0, 0.3), "kp": 2, "kd": 0.02}],
         "loop": [{"kind": "point", "a": "solid0", "b": "solid2", "at": (0, 0.3, 1)}],
         "spring": [{"a": "solid3", "b": "solid2", "stiffness": 300}, {"a": "solid1", "stiffness": 20, "rest": 0}],
+    },
+    "actuators, tendons and speed limits": lambda rng, folder: {
+        "body": [GROUND, *solids(rng, folder, 2)],
+        "robot": [dog("dog", position=(2, 0, 0.35), speed_limits=True), dog_with_actuators()],
     },
     "a heap": lambda rng, folder: {
         "body": [

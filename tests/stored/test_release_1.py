@@ -28,6 +28,8 @@ POSITION, VELOCITY = 5e-4, 1e-2  # m or rad, and the same a second
 VELOCITY_IN_PYRAMID = 0.1
 # The release left the sliding puck's load on two of its four points, so it spun up too slowly. Its entries:
 PUCK_Q, PUCK_V = np.arange(28, 35), np.arange(24, 30)
+# The release's PD added damping. Its dog is 0.6 mrad and 0.023 rad/s from a run in steps 40 times shorter.
+OF_DOG = {"dog/q": 6e-4, "dog/v": 0.023}
 
 
 def scene(name):
@@ -152,6 +154,6 @@ def test_a_scene_file_runs_as_in_the_release(name):
     for key in then:
         assert now.columns(key) == then.columns(key)
         if key.endswith(("/position", "/orientation", "/q")):
-            assert_allclose(now[key], then[key], rtol=0, atol=POSITION, err_msg=key)
+            assert_allclose(now[key], then[key], rtol=0, atol=OF_DOG.get(key, POSITION), err_msg=key)
         elif key.endswith(("velocity", "/v")):
-            assert_allclose(now[key], then[key], rtol=0, atol=VELOCITY, err_msg=key)
+            assert_allclose(now[key], then[key], rtol=0, atol=OF_DOG.get(key, VELOCITY), err_msg=key)

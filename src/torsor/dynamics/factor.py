@@ -59,12 +59,16 @@ class Elimination:
         return W
 
 
+def root_first(tree: Tree) -> list[int]:
+    """The entries of v, with each joint before those that it carries."""
+    return [k for body in tree.bodies if not body.follows for k, _ in body.columns()]
+
+
 class Factor(Elimination):
     """Of a mass matrix. `X_up`, at the q of M, lets `Pivots` allow for the travel of sliders."""
 
     def __init__(self, tree: Tree, M: Matrix, X_up: Sequence[Transform]) -> None:
-        root_first = [k for body in tree.bodies if not body.follows for k, _ in body.columns()]
-        super().__init__(M, root_first, Pivots(tree, X_up).inverse)
+        super().__init__(M, root_first(tree), Pivots(tree, X_up).inverse)
 
 
 class Whitening:

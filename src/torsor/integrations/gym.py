@@ -263,8 +263,8 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
 
 def _bounded(stage: Stage) -> tuple[Array, Array]:
     """The controls' limits. Where there are none, a target spans 2π, and a torque ±1."""
-    low, high = stage.control_bounds()
-    reach = np.where(stage.is_target, np.pi, 1)
+    low, high = stage.drives.bounds.T
+    reach = np.where(stage.drives.is_target, np.pi, 1)
     low = np.where(np.isfinite(low), low, np.where(np.isfinite(high), high - 2 * reach, -reach))
     return low, np.where(np.isfinite(high), high, low + 2 * reach)
 

@@ -9,6 +9,7 @@ import itertools
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 from typing import Any
 
 from torsor.core.errors import ModelError, unknown_name
@@ -31,7 +32,7 @@ class _OnLink:
         for field in ("xyz", "rpy"):
             object.__setattr__(self, field, values.floats(f"{field} of {what}", getattr(self, field), 3))
 
-    @property
+    @cached_property
     def _origin(self) -> Transform:
         """From the link to this frame."""
         return values.placement(self.link, self.xyz, self.rpy)

@@ -9,6 +9,7 @@ from torsor.core.arrays import Array
 from torsor.core.limits import require_memory
 from torsor.drawing.film import Film, Touches
 from torsor.drawing.poses import single
+from torsor.dynamics.forces.functions import spring_energy
 from torsor.dynamics.functions import center_of_mass, kinetic_energy
 from torsor.simulation.appearance import appearance_of
 from torsor.simulation.recording import Recording
@@ -45,6 +46,8 @@ class Recorder:
         for robot in self._world.stage.setup.robots:
             for key, space in (("q", "q"), ("v", "v"), ("tau", "v")):
                 yield f"{robot.name}/{key}", tuple(robot.model._labels(space))
+            for key in ("actuator_force", "activation") if robot.model.actuator_names else ():
+                yield f"{robot.name}/{key}", robot.model.actuator_names
         for body in self._world.stage.bodies:
             yield from ((f"{body.name}/{key}", columns) for key, columns in _BODY_COLUMNS.items())
         yield from ((f"sensor/{sensor.name}", sensor.columns) for sensor in self._world.stage.setup.sensors)
@@ -65,6 +68,9 @@ class Recorder:
         edges = np.cumsum([_HEAD, *map(len, self._columns.values())]).tolist()
         series = {key: table[:, start:stop] for key, start, stop in zip(self._columns, edges, edges[1:], strict=False)}
         columns, energy = dict(self._columns), table[:, 0].copy()
+        for placed in self._world.stage.robots:
+            name = placed.setup.name
+            series[f"{name}/tau"] = placed.own_torques(series[f"{name}/q"], series[f"{name}/tau"])
         for robot in setup.robots:
             energy += _robot_energy(robot, series[f"{robot.name}/q"], series[f"{robot.name}/v"], setup.gravity)
         for body in (body for body in setup.bodies if body.fixed):
@@ -87,6 +93,7 @@ def _film(setup: Setup, counts: Array, touches: list[Array], series: Mapping[str
 
 def _robot_energy(robot: RobotSetup, q: Array, v: Array, gravity: Array) -> Array:
     energy = kinetic_energy(robot.model, q, v)
+    energy += spring_energy(robot.model, q)
     if robot.model.mass:
         center = robot.position + quaternion_rotate(robot.orientation, center_of_mass(robot.model, q))
         energy -= robot.model.mass * center @ gravity

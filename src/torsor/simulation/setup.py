@@ -87,11 +87,20 @@ class RobotSetup(NamedTuple):
     shape_surfaces: dict[str, tuple[Surface, ...]]  # by link, for each of its shapes. Only in MJCF do they differ
     self_collision: bool
     excluded: frozenset[frozenset[str]]  # pairs of its links that do not collide
+    passive: bool = False  # whether its joints have no motors of their own, even if it has no actuators
+    speed_limits: bool = False
+    controls: Array | None = None  # at the start. By default a servo holds its position, and a motor gives nothing
+    activations: Array | None = None  # likewise, for each actuator
 
     @property
     def driven(self) -> slice:
-        """The entries of v that have a control: all but those of a floating base."""
-        return slice(BASE_NV * self.model.floating, self.model.nv)
+        """The entries of v that have a control: none if it has actuators, or else all but a floating base's."""
+        first = BASE_NV * self.model.floating
+        return slice(first, first if self.passive or self.model.actuator_names else self.model.nv)
+
+    @property
+    def control_labels(self) -> list[str]:
+        return list(self.model.actuator_names) or self.model._labels("v")[self.driven]
 
     @property
     def mounted(self) -> bool:
@@ -120,7 +129,7 @@ class Wind(NamedTuple):
 
 
 class Setup(NamedTuple):
-    """The controls are each robot's `driven` entries of v in turn."""
+    """The controls are each robot's `control_labels` in turn."""
 
     dt: float
     duration: float

@@ -88,6 +88,24 @@ class Simulation:
         with self._lock:
             return self._world.sensors()
 
+    @property
+    def activations(self) -> Array:
+        """For each of the scene's actuators, robot by robot; zero for one that has none. Assign to it to set them."""
+        with self._lock:
+            return self._world.view("actuators", "activation").copy()
+
+    @activations.setter
+    def activations(self, activations: ArrayLike) -> None:
+        checked = as_item("activations", activations, self._world.stage.activations.shape)
+        with self._lock:
+            self._world.view("actuators", "activation")[...] = checked
+
+    @property
+    def actuator_forces(self) -> Array:
+        """What each of them gave in the last step."""
+        with self._lock:
+            return self._world.view("actuators", "force").copy()
+
     def _observe(self) -> tuple[Array, Array]:
         with self._lock:
             return self._world.observe()

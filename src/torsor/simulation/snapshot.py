@@ -27,7 +27,8 @@ _OF_SPANS = {
     "bodies": ("position", "orientation", "velocity", "momentum", "force", "torque"),
     "actors": ("polish", "pause", "asleep", "still", "load_change"),
 }
-_OF_DOFS = ("v", "change", "control", "tau")
+_OF_DOFS = ("v", "change", "earlier_change", "control", "tau")
+_OF_ACTUATORS = ("control", "activation", "force")
 _OF_CONTACTS = {name: name for name in ("a", "b", "feature", "point_a", "point_b", "normal", "gap", "impulse")}
 _OF_CONTACTS |= {"anchor": "lever", "kick": "impact_impulse"}
 _OF_CONTACTS |= {name: name for name in ("turning_impulse", "turning_drift", "next_hold", "anchor_a", "anchor_b")}
@@ -79,6 +80,8 @@ def _structure(world: SingleWorld) -> str:
     stage = world.stage
     robots = [(robot.name, robot.model.joint_names) for robot in stage.setup.robots]
     names = [[body.name for body in stage.bodies], robots, stage.colliders.listed_names()]
+    if any(actuators := [robot.model.actuator_names for robot in stage.setup.robots]):
+        names.append(actuators)
     return hashlib.sha256(ascii(names).encode()).hexdigest()
 
 
@@ -89,6 +92,8 @@ def _views(world: SingleWorld) -> Arrays:
     for index, robot in enumerate(world.stage.robots):
         views[f"robots/{index}/q"] = world.view("q")[robot.parts["q"]]
         views |= {f"robots/{index}/{name}": world.view("dofs", name)[robot.parts["dof"]] for name in _OF_DOFS}
+    if len(world.stage.activations):
+        views |= {f"actuators/{name}": world.view("actuators", name) for name in _OF_ACTUATORS}
     return views
 
 
@@ -113,6 +118,8 @@ def put_back(world: SingleWorld, snapshot: Snapshot) -> None:
     stage, arrays, metadata = world.stage, snapshot._arrays, snapshot._metadata
     if (metadata.get("structure"), metadata.get("dt")) != (_structure(world), stage.setup.dt):
         raise TorsorError("the snapshot is of another scene: its bodies, robots, shapes or dt differ")
+    older = {key: np.zeros_like(view) for key, view in _views(world).items() if key.endswith("/earlier_change")}
+    arrays = older | arrays  # the first release kept none
     try:
         arrays = {key: np.zeros_like(arrays[alike]) for key, alike in _OPTIONAL.items()} | arrays
         arrays.setdefault("actors/load_change", np.ones_like(arrays["actors/still"]))  # never shared out
@@ -143,7 +150,7 @@ def spread(source: SingleWorld, batch: WorldBatch, worlds: Indices) -> None:
     for robot, loads, loaded in zip(source.stage.robots, source.loads, batch.loaded, strict=True):
         for link, load in (dict.fromkeys(loaded, np.zeros(6)) | loads).items():
             batch.set_force(worlds, f"{robot.setup.name}/{link}", load[3:], load[:3])
-    for span, fields in (_OF_SPANS | {"dofs": _OF_DOFS}).items():
+    for span, fields in (_OF_SPANS | {"dofs": _OF_DOFS, "actuators": _OF_ACTUATORS}).items():
         for field in fields:
             spans[span][field][block, ..., lane] = source.view(span, field)
     for span in ("q", "previous", "joint_impulses"):

@@ -30,7 +30,7 @@ class Share(NamedTuple):
 def shares(setup: Setup) -> Iterator[Share]:
     q = v = controls = 0
     for owner, robot in enumerate(setup.robots, len(setup.bodies)):
-        nq, nv, driven = robot.model.nq, robot.model.nv, robot.driven.stop - robot.driven.start
+        nq, nv, driven = robot.model.nq, robot.model.nv, len(robot.control_labels)
         yield Share(robot, owner, slice(q, q + nq), slice(v, v + nv), slice(controls, controls + driven))
         q, v, controls = q + nq, v + nv, controls + driven
     for owner, body in enumerate(setup.bodies):

@@ -16,7 +16,7 @@ from torsor.simulation.recording import ENDINGS
 from torsor.view.commands import Command, Play, Request, Reset, Seek, Set, Speed, Step, checked_index
 from torsor.view.live_run import LiveRun
 from torsor.view.server import InteractiveSite
-from torsor.view.sliders import coordinates, effort_slider, position_slider
+from torsor.view.sliders import actuator_slider, coordinates, effort_slider, position_slider
 
 # In seconds of real time:
 _LONGEST_GAP = 0.5  # between two requests. The rest of a longer one counts as time when nobody watched
@@ -54,15 +54,20 @@ class Live(InteractiveSite):
         super().__init__(contents)
 
     def _sliders(self, scene: Scene, gravity: float, size: float) -> list[dict[str, Any]]:
-        """A control is a target for the position where kp is positive, and otherwise an effort."""
-        driven = [(robot, each) for robot in scene._setup.robots for each in coordinates(robot.model)]
-        sliders = []
-        for name, start, (robot, each) in zip(scene.control_names, self._run.simulation.controls, driven, strict=True):
-            if robot.kp[each.entry] > 0:
-                sliders.append(position_slider(each, float(start), size) | {"label": name})
-            else:
-                sliders.append(effort_slider(each, robot.model.mass * gravity, size) | {"label": name})
-        return sliders
+        """A joint's control is a target for the position where kp is positive, and otherwise an effort."""
+        simulation, sliders = self._run.simulation, list[dict[str, Any]]()
+        starts, drives = simulation.controls.tolist(), simulation._world.stage.drives
+        for robot in scene._setup.robots:
+            for name in robot.model.actuator_names:
+                k = len(sliders)
+                slider = actuator_slider(robot.model, name, drives.bounds[k], drives.is_target[k], starts[k])
+                sliders.append(slider)
+            for each in coordinates(robot.model) if robot.driven.stop > robot.driven.start else ():
+                if robot.kp[each.entry] > 0:
+                    sliders.append(position_slider(each, starts[len(sliders)], size))
+                else:
+                    sliders.append(effort_slider(each, robot.model.mass * gravity, size))
+        return [slider | {"label": name} for slider, name in zip(sliders, scene.control_names, strict=True)]
 
     def answer(self, request: Request) -> bytes:
         run = self._run

@@ -1,7 +1,7 @@
 """The names, units and ranges of the page's sliders."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from torsor.model import Model
@@ -45,3 +45,13 @@ def effort_slider(coordinate: Coordinate, weight: float, size: float) -> dict[st
     usual = float(f"{weight * (2 if coordinate.slides else size):.1g}") or 1.0
     reach = coordinate.joint.effort if 0 < coordinate.joint.effort < 100 * usual else usual
     return {"label": coordinate.label, "unit": coordinate.effort_unit, "lower": -reach, "upper": reach}
+
+
+def actuator_slider(model: Model, name: str, bounds: Iterable[float], is_target: bool, start: float) -> dict[str, Any]:
+    """Over its control's bounds. Without them a target spans 2π, and another control ±1."""
+    actuator, (lower, upper), reach = model.actuator(name), map(float, bounds), math.pi if is_target else 1
+    lower, upper = lower if math.isfinite(lower) else start - reach, upper if math.isfinite(upper) else start + reach
+    unit = ""
+    if is_target and actuator.joint and actuator.gear == (1,):
+        unit = "m" if model.joint(actuator.joint).kind == "prismatic" else "rad"
+    return {"label": name, "unit": unit, "lower": min(lower, start), "upper": max(upper, start)}

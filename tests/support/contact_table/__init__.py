@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from tests.support.contact_table import carrying, friction, impacts, momentum, moving, rest, robots, stability
+from tests.support.contact_table import carrying, friction, impacts, momentum, moving, rest, robots, springs, stability
 from tests.support.contact_table.trial import Conditions, Measure, Run, Trial
 
 __all__ = ["CONDITIONS", "ROWS", "Conditions", "Measure", "Run", "Trial"]
@@ -59,4 +59,9 @@ ROWS: dict[str, Callable[[Conditions], Trial]] = {
     "cart under equal torques": carrying.cart,
     "ball with rolling friction": friction.rolling_out,
     "ball with torsional friction": friction.spinning_down,
+    "joint spring ringing at 10 Hz": partial(springs.ringing_wheel, by_motor=False),
+    "kp without kd, ringing at 10 Hz": partial(springs.ringing_wheel, by_motor=True),
+    "spring leg bouncing on the ground": springs.spring_leg,
+    "PD step": springs.pd_step,
+    "PD far too stiff for the step": springs.stiff_pd,
 }

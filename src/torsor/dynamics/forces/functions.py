@@ -8,7 +8,7 @@ import numpy as np
 
 from torsor.core.arrays import Array
 from torsor.dynamics.binding import Algorithm, checked_model
-from torsor.dynamics.forces import totals
+from torsor.dynamics.forces import springs, totals
 from torsor.dynamics.forces.parts import Forces, forces_of
 from torsor.model import Model
 from torsor.model.tree import Tree
@@ -25,6 +25,7 @@ _INPUTS, _PER_ACTUATOR = "q v controls activations dt", dict.fromkeys(("controls
 _LENGTHS = Algorithm(totals.lengths, "q", lengths=(_count,))
 _JACOBIAN = Algorithm(totals.jacobian, "q", J=(_count, "nv"))
 _PASSIVE_FORCES = Algorithm(totals.passive_forces, "q v", tau=("nv",))
+_SPRING_ENERGY = Algorithm(springs.energy, "q", energy=())
 _ACTUATOR_FORCES = Algorithm(totals.actuator_forces, _INPUTS, forces=(_count,)).with_sizes(**_PER_ACTUATOR)
 _ACTUATOR_TORQUES = Algorithm(totals.actuator_torques, _INPUTS, tau=("nv",)).with_sizes(**_PER_ACTUATOR)
 
@@ -84,6 +85,12 @@ def actuator_torques(
 ) -> Array:
     """The τ of `actuator_forces`, within the joints' ranges. Adhesion is left out, since it needs contacts."""
     return _call(_ACTUATOR_TORQUES, model, (), q, v, controls, _or_zeros(model, activations), dt, out)
+
+
+def spring_energy(model: Model, q: ArrayLike) -> Array | float:
+    forces = forces_of(model)
+    has_any = forces.springs or any(tendon.stiffness for tendon in forces.tendons)
+    return _call(_SPRING_ENERGY, model, (), q, None) if has_any else 0.0
 
 
 def passive_forces(model: Model, q: ArrayLike, v: ArrayLike, *, out: Array | None = None) -> Array:

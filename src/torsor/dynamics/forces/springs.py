@@ -15,7 +15,7 @@ from torsor.dynamics.forces.parts import Forces, JointSpring
 from torsor.dynamics.forces.pose import Length, Pose
 from torsor.dynamics.forces.tendons import tendon_length
 from torsor.dynamics.kinematics import Vector
-from torsor.model.tree import Body
+from torsor.model.tree import Body, Tree
 from torsor.spatial.joints import Floating, Spherical
 from torsor.spatial.rotations import Quaternion
 from torsor.spatial.vectors import Vec3
@@ -41,6 +41,12 @@ def spring_forces(pose: Pose, v: Vector, forces: Forces) -> Iterator[tuple[Lengt
             is_slack = (length.value > shortest) & (length.value < longest)
             force = -tendon.stiffness * stretch - tendon.damping * length.rate(v)
             yield length, Response(force, where(is_slack, 0, tendon.stiffness), tendon.damping)
+
+
+def energy(tree: Tree, q: Vector, forces: Forces) -> Scalar:
+    """½ k (l - rest)² of them all."""
+    at_rest = [response for _, response in spring_forces(Pose(tree, q), [0] * tree.nv, forces)]
+    return sum(where(k > 0, force * force / (2 * k), 0) for force, k, _ in at_rest if not is_zero(k))
 
 
 def _stretches(pose: Pose, spring: JointSpring) -> Iterator[Length]:

@@ -168,7 +168,7 @@ def _own_controls(stage: Stage, start: Start) -> Array:
     controls, drives = np.tile(stage.controls, (len(start.q), 1)), stage.drives
     for name, kp in start.properties["kp"].items():
         own = drives.controls_of[name]
-        controls[:, own] = np.where((kp > 0) & drives.has_target[own], drives.start[own], 0)
+        controls[:, own] = np.where((kp > 0) & drives.has_target[own], drives.targets[own], drives.resting[own])
     return controls
 
 

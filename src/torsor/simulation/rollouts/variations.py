@@ -1,7 +1,7 @@
 """What differs from world to world, from a caller's arguments."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -122,8 +122,8 @@ class Variations:
         found = {}
         for name, label, value in _by_name(field, given, "robot or control", known):
             found[name] = self._amount(label, value)[..., None]
-            if field == "kp" and found[name].any() and name in drives.names:
-                self._require_targets(drives.controls_of[name])
+            if found[name].any():
+                self._require(field, drives.controls_of[name], all if name in drives.names else any)
         return {name: (found[name], (1,)) for name in known if name in found}
 
     def _by_control(self, field: str, given: Any) -> tuple[Array, Shape]:
@@ -136,18 +136,26 @@ class Variations:
                 f"there are {count} controls; it has the shape {array.shape}"
             )
         array = self._amount(field, array, item=array.shape[-1:])
-        if array.shape[-1] > 1 and field == "kp":
-            self._require_targets(np.flatnonzero(array.reshape(-1, count).any(axis=0)))
+        if array.shape[-1] > 1:
+            self._require(field, np.flatnonzero(array.reshape(-1, count).any(axis=0)), all)
+        elif array.any():
+            self._require(field, np.arange(count), any)
         if array.shape[-1] > 1 and field == "armature":
             for k in np.flatnonzero(np.diff(drives.armatures) == 0):
                 if (array[..., k] != array[..., k + 1]).any():
                     raise TorsorError(f"{drives.names[k]!r} and {drives.names[k + 1]!r} must have the same armature")
         return array, array.shape[-1:]
 
-    def _require_targets(self, controls: Any) -> None:
+    def _require(self, field: str, controls: Any, enough: Callable[[Flags], bool]) -> None:
+        """That `all` or `any` of these controls have such a property. One kp for all passes over ball joints."""
         drives = self._stage.drives
-        for k in controls[~drives.has_target[controls]]:
-            raise TorsorError(f"the joint of {drives.names[k]!r} has a quaternion, so it can have no kp")
+        takes = drives.takes(field)[controls]
+        if not enough(takes | (drives.of_joint[controls] & (enough is any))) and len(controls):
+            k = controls[np.argmin(takes)]
+            if drives.of_joint[k]:
+                raise TorsorError(f"the joint of {drives.names[k]!r} has a quaternion, so it can have no kp")
+            lack = "is no position servo" if field in ("kp", "kd") else "drives no hinge or slider"
+            raise TorsorError(f"the actuator {drives.names[k]!r} {lack}, so it can have no {field}")
 
     def shape(self, **others: Shape) -> Shape:
         return broadcast_batches(others | self.batches)

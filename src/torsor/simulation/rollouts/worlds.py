@@ -109,9 +109,21 @@ class Worlds:
     @property
     def tau(self) -> Array:
         """What the motors gave in the last step, laid out like v. It is zero for floating bases and free bodies."""
-        tau, of_robots = np.zeros_like(self._v), self._batch.of_each_dof("tau")
-        tau[:, : of_robots.shape[1]] = of_robots
+        tau, of_robots = np.zeros_like(self._v), self._batch.of_each_item("dofs", "tau")
+        for robot in self._stage.robots:
+            dofs = robot.parts["dof"]
+            tau[:, dofs] = robot.own_torques(self._q[:, robot.parts["q"]], of_robots[:, dofs])
         return tau
+
+    @property
+    def actuator_forces(self) -> Array:
+        """What each of the scene's actuators gave in the last step."""
+        return self._batch.of_each_item("actuators", "force").copy()
+
+    @property
+    def activations(self) -> Array:
+        """For each actuator; zero for one that has none."""
+        return self._batch.of_each_item("actuators", "activation").copy()
 
     @property
     def contact_forces(self) -> dict[str, Array]:

@@ -55,6 +55,10 @@ ROBOT_FIELDS: dict[str, Reader] = {
     "v": values.nested,
     "kp": _read_gains,
     "kd": _read_gains,
+    "controls": values.nested,
+    "activations": values.nested,
+    "passive": values.flag,
+    "speed_limits": values.flag,
     **LINK_FIELDS,
 }
 
@@ -72,7 +76,11 @@ def robot_setup(robot: Mapping[str, Any], bits: tuple[int, int], load: Loader, l
     base = _free_base(model)
     q = _configuration(robot, model, np.concatenate([position, orientation]))
     _warn_of_limits(robot, model, q, label)
-    return RobotSetup(
+    has_gains = "kp" in robot or "kd" in robot
+    passive = robot.get("passive", model._description.contact_rules is not None and not has_gains)
+    if (model.actuator_names or passive) and has_gains:
+        raise TorsorError("kp and kd are for its joints' own motors, and it has none")
+    setup = RobotSetup(
         name=robot["name"],
         model=model,
         position=values.ZERO_VECTOR if base else position,
@@ -85,7 +93,17 @@ def robot_setup(robot: Mapping[str, Any], bits: tuple[int, int], load: Loader, l
         shape_surfaces={link: shape_surfaces(robot, model, link, surface) for link, surface in surfaces.items()},
         self_collision=robot.get("self_collision", model._description.contact_rules is not None),
         excluded=excluded_pairs(robot, model),
+        passive=passive,
+        speed_limits=robot.get("speed_limits", False),
     )
+    return setup._replace(
+        controls=_start_values(robot, "controls", len(setup.control_labels)),
+        activations=_start_values(robot, "activations", len(model.actuator_names)),
+    )
+
+
+def _start_values(robot: Mapping[str, Any], key: str, count: int) -> Array | None:
+    return values.frozen(as_item(key, robot[key], (count,))) if key in robot else None
 
 
 def _model(robot: Mapping[str, Any], load: Loader) -> Model:

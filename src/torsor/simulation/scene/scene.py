@@ -153,9 +153,9 @@ class Scene:
 
     @property
     def control_names(self) -> tuple[str, ...]:
-        """`ROBOT/JOINT` for each control, with `[k]` after a joint of several coordinates."""
+        """`ROBOT/ACTUATOR` or `ROBOT/JOINT` for each control, with `[k]` after a joint of several coordinates."""
         robots = self._setup.robots
-        return tuple(f"{robot.name}/{label}" for robot in robots for label in robot.model._labels("v")[robot.driven])
+        return tuple(f"{robot.name}/{label}" for robot in robots for label in robot.control_labels)
 
 
 def scene_of(contents: Contents) -> Scene:

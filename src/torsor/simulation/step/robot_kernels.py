@@ -16,28 +16,26 @@ from torsor.compiler.ir.layout import single_dtype
 from torsor.compiler.ir.records import fields_of
 from torsor.compiler.kernel import Kernel
 from torsor.compiler.program import Function
-from torsor.compiler.scalar import Scalar, clip, where
-from torsor.dynamics.aba import forward_dynamics
-from torsor.dynamics.crba import mass_matrix
-from torsor.dynamics.factor import Factor, Whitening
+from torsor.compiler.scalar import Scalar
+from torsor.dynamics.factor import Whitening
 from torsor.dynamics.frames import Loads
-from torsor.dynamics.joint_space import configuration_rate, integrate, joint_friction
+from torsor.dynamics.joint_space import integrate
 from torsor.dynamics.kinematics import Vector, parent_transforms, world_transforms
 from torsor.dynamics.regrouping import regrouped
-from torsor.dynamics.rnea import inverse_dynamics
-from torsor.model.tree import WORLD, Tree
+from torsor.model.tree import WORLD, Frame, Tree
+from torsor.simulation.step.drive_layout import DriveLayout
 from torsor.simulation.step.energy import energy_balance
-from torsor.simulation.step.motors import motor_torque
+from torsor.simulation.step.free_step import free_step
+from torsor.simulation.step.motors import Drivetrain, revised
 from torsor.simulation.step.robot_tree import (
     Triples,
     drive_inertias,
     link_inertias,
-    position_indices,
     triples_of,
     with_inertias,
 )
-from torsor.simulation.step.runge_kutta import runge_kutta
-from torsor.simulation.step.world import Carrier, Dof, Whitened
+from torsor.simulation.step.smooth_step import smooth_step
+from torsor.simulation.step.world import ActuatorResult, ActuatorState, Carrier, Dof, Whitened
 from torsor.spatial.inertias import NO_INERTIA
 from torsor.spatial.plucker import NO_MOTION, Force, Motion, Transform
 from torsor.spatial.rotations import Quaternion
@@ -52,11 +50,12 @@ class Parameters(NamedTuple):
     mount: Any  # position and quaternion of a fixed root
     links: Any  # `link_inertias`
     drives: Any  # `drive_inertias`
+    forces: Any  # `DriveLayout.numbers`
     loads: Any  # (moment, force) for each loaded link
 
     @staticmethod
-    def sizes(tree: Tree, loads: int) -> Parameters:
-        return Parameters(1, 3, 7, len(link_inertias(tree)), len(drive_inertias(tree)), 6 * loads)
+    def sizes(tree: Tree, forces: int, loads: int) -> Parameters:
+        return Parameters(1, 3, 7, len(link_inertias(tree)), len(drive_inertias(tree)), forces, 6 * loads)
 
     def places(self, start: int = 0) -> Parameters:
         """From the sizes."""
@@ -70,42 +69,7 @@ class Variant(NamedTuple):
     mounted: bool
     collides: bool
     loaded: tuple[str, ...]  # the links that forces are applied to
-
-
-def _free_step(tree: Tree, q: Vector, dofs: list[Dof], dt: Scalar, loads: Loads) -> tuple[Vector, Whitening]:
-    """The whitened change of velocity in a step without rows, and the whitening of the matrix A that stands for M.
-
-    A (v′ - v) = dt (τ - V - G - B v), with A = M + dt (B + kd + dt kp): damping and PD act at v′ and at q + v′ dt.
-    M, V and G are taken at mid-step: at q + v dt/2, and at v plus half of the last step's change. With q advanced by
-    (v + v′)/2 that is position Verlet: of second order, and without the steady energy gain of Euler's method.
-    """
-    q_middle = integrate(tree, q, [dof.v * (dt / 2) for dof in dofs])
-    bias = inverse_dynamics(tree, q_middle, [dof.v + dof.change / 2 for dof in dofs], [0] * tree.nv, loads)
-    A, impulse = mass_matrix(tree, q_middle), []
-    for k, (dof, index) in enumerate(zip(dofs, position_indices(tree), strict=True)):
-        within, wanted = dof.saturation == 0, motor_torque(dof, q[index] + dt * dof.v, dof.v)
-        A[k][k] = A[k][k] + dt * (dof.damping + where(within, dof.kd + dt * dof.kp, 0))
-        impulse.append(dt * (where(within, wanted, dof.saturation * dof.effort) - bias[k] - dof.damping * dof.v))
-    whitening = Whitening(Factor(tree, A, parent_transforms(tree, q_middle)))
-    return whitening.of_force(impulse), whitening
-
-
-def _smooth_step(tree: Tree, q: Vector, dofs: list[Dof], dt: Scalar, loads: Loads) -> tuple[Vector, Vector, Vector]:
-    """q and v after a step of Runge-Kutta, and the motors' torques at its end."""
-    tree = tree._replace(damping=tuple(dof.damping for dof in dofs), friction=tuple(dof.friction for dof in dofs))
-
-    def torques(q: Vector, v: Vector) -> list[Scalar]:
-        each = zip(dofs, position_indices(tree), v, strict=True)
-        return [clip(motor_torque(dof, q[index], rate), -dof.effort, dof.effort) for dof, index, rate in each]
-
-    def rate(_: Scalar, state: list[Scalar]) -> list[Scalar]:
-        q, v = state[: tree.nq], state[tree.nq :]
-        net = [torque - friction for torque, friction in zip(torques(q, v), joint_friction(tree, v), strict=True)]
-        return configuration_rate(tree, q, v) + forward_dynamics(tree, q, v, net, loads)
-
-    state = runge_kutta(rate, [*q, *(dof.v for dof in dofs)], dt)
-    q, v = state[: tree.nq], state[tree.nq :]
-    return integrate(tree, q, [0] * tree.nv), v, torques(q, v)
+    layout: DriveLayout
 
 
 def _carriers_and_columns(tree: Tree, q: Vector, v: Vector, dt: Scalar) -> tuple[list[Any], list[Motion]]:
@@ -145,31 +109,57 @@ def _placed_tree(tree: Tree, given: Parameters, mounted: bool) -> Tree:
             Quaternion(Vec3(*given.mount[3:6]), given.mount[6]).matrix(), Vec3(*given.mount[:3])
         )
         bodies = (body._replace(X_tree=body.X_tree @ mount) if body.parent == WORLD else body for body in tree.bodies)
-        tree = tree._replace(bodies=tuple(bodies))
+        frames = {name: Frame(body, X @ mount if body == WORLD else X) for name, (body, X) in tree.frames.items()}
+        tree = tree._replace(bodies=tuple(bodies), frames=frames)
     return regrouped(tree._replace(gravity=Vec3(*given.gravity)))
 
 
-def _inputs(tree: Tree, loads: int, dof_entries: Vector, parameters: Vector) -> tuple[list[Any], Parameters]:
-    names = list(fields_of(Dof))
-    dofs = [SimpleNamespace(**dict(zip(names, dof_entries[len(names) * k :], strict=False))) for k in range(tree.nv)]
-    return dofs, Parameters(*(parameters[place] for place in Parameters.sizes(tree, loads).places()))
+def _records(record: type, entries: Vector) -> list[Any]:
+    names = list(fields_of(record))
+    starts = range(0, len(entries), len(names))
+    return [SimpleNamespace(**dict(zip(names, entries[start:], strict=False))) for start in starts]
 
 
-def _audit(tree: Tree, q: Vector, dof_entries: Vector, parameters: Vector, next_q: Vector, next_v: Vector) -> Any:
-    dofs, given = _inputs(tree, 0, dof_entries, parameters)
-    return energy_balance(_placed_tree(tree, given, mounted=False), q, dofs, next_q, next_v, *given.dt)
+def _split(parameters: Vector, sizes: Parameters) -> Parameters:
+    return Parameters(*(parameters[place] for place in sizes.places()))
 
 
-def _step(tree: Tree, variant: Variant, q: Vector, dof_entries: Vector, parameters: Vector) -> Any:
-    dofs, given = _inputs(tree, len(variant.loaded), dof_entries, parameters)
+def _audit(tree: Tree, q: Vector, dofs: Vector, parameters: Vector, next_q: Vector, next_v: Vector) -> Any:
+    given = _split(parameters, Parameters.sizes(tree, 0, 0))
+    return energy_balance(_placed_tree(tree, given, mounted=False), q, _records(Dof, dofs), next_q, next_v, *given.dt)
+
+
+def _step_inputs(
+    tree: Tree, variant: Variant, dofs: Vector, parameters: Vector, actuators: Vector
+) -> tuple[Tree, Drivetrain, Scalar, Loads]:
+    given = _split(parameters, Parameters.sizes(tree, len(variant.layout.numbers), len(variant.loaded)))
     loads = {link: Force.of(given.loads[6 * k : 6 * k + 6]) for k, link in enumerate(variant.loaded)}
-    placed, (dt,), v = _placed_tree(tree, given, variant.mounted), given.dt, [dof.v for dof in dofs]
-    if variant.smooth:
-        return _smooth_step(placed, q, dofs, dt, loads)
-    change, whitening = _free_step(placed, q, dofs, dt, loads)
-    free, triples = [rate + gain for rate, gain in zip(v, whitening.velocity(change), strict=True)], triples_of(tree)
+    drivetrain = variant.layout.drivetrain(given.forces, _records(Dof, dofs), _records(ActuatorState, actuators))
+    return _placed_tree(tree, given, variant.mounted), drivetrain, given.dt[0], loads
+
+
+def _smooth_step(tree: Tree, variant: Variant, q: Vector, *inputs: Vector) -> Any:
+    placed, drivetrain, dt, loads = _step_inputs(tree, variant, *inputs)
+    return smooth_step(placed, q, drivetrain, dt, loads)
+
+
+def _step(tree: Tree, variant: Variant, q: Vector, *inputs: Vector) -> Any:
+    placed, drivetrain, dt, loads = _step_inputs(tree, variant, *inputs[:-1])
+    change, whitening, motors, sums = free_step(placed, q, drivetrain, inputs[-1], dt, loads)
+    v, triples = [dof.v for dof in drivetrain.dofs], triples_of(tree, variant.layout.coupled)
+    free = [rate + gain for rate, gain in zip(v, whitening.velocity(change), strict=True)]
     factor = list(_whitened(triples, whitening, whitening.of_velocity(v), change)), list(_couplings(triples, whitening))
-    return free, *factor, *(_carriers_and_columns(placed, q, free, dt) if variant.collides else ([], []))
+    carriers = _carriers_and_columns(placed, q, free, dt) if variant.collides else ([], [])
+    return variant.layout.packed(motors, sums), free, *factor, *carriers
+
+
+def _revise(
+    tree: Tree, layout: DriveLayout, dofs: Vector, parameters: Vector, laws: Vector, next_v: Vector, release: Vector
+) -> Any:
+    given = _split(parameters, Parameters.sizes(tree, len(layout.numbers), 0))
+    drivetrain = layout.drivetrain(given.forces, _records(Dof, dofs), ())
+    *results, was_wrong = revised(*layout.unpacked(laws), drivetrain, next_v, release[0] != 0)
+    return *results, [was_wrong]
 
 
 class Skeleton:
@@ -192,37 +182,59 @@ class RobotKernels(NamedTuple):
     step: Kernel
     advance: Kernel  # q and a displacement to the next q
     audit: Kernel  # a solved step's `energy_balance`
+    revise: Kernel  # and its motors' `Revision`
 
 
 def kernels_for(tree: Tree, variant: Variant) -> RobotKernels:
     skeleton = Skeleton(tree)
-    return RobotKernels(_step_kernel(skeleton, variant), _advance_kernel(skeleton), _audit_kernel(skeleton))
+    step, revise = _step_kernel(skeleton, variant), _revise_kernel(skeleton, variant.layout)
+    return RobotKernels(step, _advance_kernel(skeleton), _audit_kernel(skeleton), revise)
 
 
 def _reals_in(record: type) -> int:
     return single_dtype(record).itemsize // 8
 
 
+def _function(body: Any, inputs: dict[str, int], outputs: dict[str, int]) -> Function:
+    """From the sizes of its ports."""
+    input_shapes, output_shapes = ({name: (size,) for name, size in ports.items()} for ports in (inputs, outputs))
+    return Function(body, input_shapes, output_shapes)
+
+
 @functools.lru_cache(maxsize=256)
 def _step_kernel(skeleton: Skeleton, variant: Variant) -> Kernel:
-    tree, triples = skeleton.tree, triples_of(skeleton.tree)
+    tree, layout = skeleton.tree, variant.layout
+    triples, actuators = triples_of(tree, layout.coupled), layout.actuator_count
     inputs = {
         "q": tree.nq,
         "dofs": tree.nv * _reals_in(Dof),
-        "parameters": sum(Parameters.sizes(tree, len(variant.loaded))),
+        "parameters": sum(Parameters.sizes(tree, len(layout.numbers), len(variant.loaded))),
+        "actuators": actuators * _reals_in(ActuatorState),
     }
-    outputs = {"q": tree.nq, "v": tree.nv, "tau": tree.nv}
+    outputs = {"q": tree.nq, "v": tree.nv, "tau": tree.nv, "actuators": actuators * _reals_in(ActuatorResult)}
     if not variant.smooth:
+        inputs["saturations"] = tree.nv + actuators
         outputs = {
+            "laws": layout.law_count,
             "v": tree.nv,
             "whitened": len(triples.dofs) * _reals_in(Whitened),
             "couplings": 9 * sum(len(triples.ancestors(triple)) for triple in range(len(triples.dofs))),
             "carriers": variant.collides * len(tree.bodies) * _reals_in(Carrier),
             "columns": variant.collides * 6 * sum(len(body.mobility.S) for body in tree.bodies),
         }
-    inputs_by_shape, outputs_by_shape = ({name: (size,) for name, size in ports.items()} for ports in (inputs, outputs))
-    function = Function(functools.partial(_step, tree, variant), inputs_by_shape, outputs_by_shape)
-    return Kernel(function, ("step", variant, skeleton.digest))
+    body = functools.partial(_smooth_step if variant.smooth else _step, tree, variant)
+    return Kernel(_function(body, inputs, outputs), ("step", variant, skeleton.digest))
+
+
+@functools.lru_cache(maxsize=256)
+def _revise_kernel(skeleton: Skeleton, layout: DriveLayout) -> Kernel:
+    tree, actuators = skeleton.tree, layout.actuator_count
+    inputs = {"dofs": tree.nv * _reals_in(Dof), "parameters": sum(Parameters.sizes(tree, len(layout.numbers), 0))}
+    inputs |= {"laws": layout.law_count, "next_v": tree.nv, "may_release": 1}
+    outputs = {"tau": tree.nv, "actuators": actuators * _reals_in(ActuatorResult)}
+    outputs |= {"saturations": tree.nv + actuators, "was_wrong": 1}
+    body = functools.partial(_revise, tree, layout)
+    return Kernel(_function(body, inputs, outputs), ("revise", layout, skeleton.digest))
 
 
 @functools.lru_cache(maxsize=256)
@@ -235,6 +247,6 @@ def _advance_kernel(skeleton: Skeleton) -> Kernel:
 @functools.lru_cache(maxsize=256)
 def _audit_kernel(skeleton: Skeleton) -> Kernel:
     tree = skeleton.tree
-    inputs = {"q": (tree.nq,), "dofs": (tree.nv * _reals_in(Dof),), "parameters": (sum(Parameters.sizes(tree, 0)),)}
+    inputs = {"q": (tree.nq,), "dofs": (tree.nv * _reals_in(Dof),), "parameters": (sum(Parameters.sizes(tree, 0, 0)),)}
     inputs |= {"next_q": (tree.nq,), "next_v": (tree.nv,)}
     return Kernel(Function(functools.partial(_audit, tree), inputs, {"balance": (2,)}), ("audit", skeleton.digest))

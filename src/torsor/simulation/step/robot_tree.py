@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from torsor.compiler.notation import NONE
@@ -98,8 +98,11 @@ class Triples(NamedTuple):
         return found
 
 
-def triples_of(tree: Tree) -> Triples:
-    """A joint begins a new triple unless its parent is in the present one, so no triple ties two limbs together."""
+def triples_of(tree: Tree, tied: Iterable[Iterable[int]] = ()) -> Triples:
+    """A joint begins a new triple unless its parent is in the present one, so no triple ties two limbs together.
+
+    `tied` has sets of entries of v that are coupled by more than their inertia, such as by a tendon.
+    """
     dofs: list[list[int]] = []
     triple_of: dict[int, int] = {}
     for body in (body for body in tree.bodies if not body.follows):
@@ -116,6 +119,8 @@ def triples_of(tree: Tree) -> Triples:
     for i, body in enumerate(tree.bodies):
         moving[i] = moving[body.parent] | {triple_of[k] for k in range(tree.nv)[body.v_slice]}
         coupled[max(moving[i])] |= moving[i]
+    for group in filter(None, ({triple_of[k] for k in entries} for entries in tied)):
+        coupled[max(group)] |= group
     parents = [NONE] * len(dofs)
     for triple in reversed(range(len(dofs))):
         if earlier := coupled[triple] - {triple}:

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 
 from torsor.compiler.notation import NONE, call_kernel, inline, procedure
-from torsor.compiler.scalar import clip, where
 from torsor.constraints.limit import limit_margin, was_overrun
 from torsor.simulation.step.free_bodies import FASTEST
-from torsor.simulation.step.motors import motor_torque, revised_saturation, saturation_at
+from torsor.simulation.step.motors import UNDECIDED
 from torsor.simulation.step.world import Dof, Robot, World
 
 
@@ -18,18 +17,12 @@ def joint_dofs(world: World, first: int, end: int) -> Iterator[tuple[int, Dof]]:
             yield k, world.dofs[k]
 
 
-@inline
-def _torque_at_end(world: World, k: int, v: float) -> float:
-    """What a motor would give if the step ended at this velocity."""
-    torque: float = motor_torque(world.dofs[k], world.q[world.dof_places[k].q_index] + world.settings.dt * v, v)
-    return torque
-
-
 @procedure
 def make_assumptions(world: World) -> None:
-    """That each joint changes its velocity as in the step before, and that it reaches no limit which is far."""
-    for k, dof in joint_dofs(world, 0, len(world.dofs)):
-        dof.saturation = saturation_at(_torque_at_end(world, k, dof.v + dof.change), dof.effort)
+    """That no joint reaches a limit which is far. The robots' kernels guess which motors are saturated."""
+    for k in range(len(world.saturations)):
+        world.saturations[k] = UNDECIDED
+    for k, _ in joint_dofs(world, 0, len(world.dofs)):
         world.needs_limit_rows[k] = False
         for slot in (3 * k, 3 * k + 1, 3 * k + 2):
             world.next_joint_impulses[slot] = world.joint_impulses[slot]
@@ -47,6 +40,9 @@ def predict(world: World) -> None:
                 world.q[robot.first_q : robot.end_q],
                 world.dofs[robot.first_dof : robot.end_dof],
                 world.parameters[robot.first_parameter : robot.end_parameter],
+                world.actuators[robot.first_actuator : robot.end_actuator],
+                world.saturations[robot.first_saturation : robot.end_saturation],
+                world.laws[robot.first_law : robot.end_law],
                 world.free_v[robot.first_dof : robot.end_dof],
                 world.whitened[robot.first_triple : robot.end_triple],
                 world.couplings[robot.first_coupling : robot.end_coupling],
@@ -89,12 +85,23 @@ def check(world: World) -> None:
 @procedure
 def revise_assumptions(world: World, attempts_left: int) -> bool:
     """Set the motors' torques. Gives whether the step assumed wrongly which are saturated, or which limits are far."""
-    was_wrong = False
+    was_wrong, world.revision[0] = False, 1.0 if attempts_left > 0 else 0.0
+    for robot in world.robots:
+        if robot.end_dof > robot.first_dof:
+            call_kernel(
+                robot.revise_kernel,
+                world.dofs[robot.first_dof : robot.end_dof],
+                world.parameters[robot.first_parameter : robot.end_parameter],
+                world.laws[robot.first_law : robot.end_law],
+                world.next_v[robot.first_dof : robot.end_dof],
+                world.revision[0:1],
+                world.next_tau[robot.first_dof : robot.end_dof],
+                world.next_actuators[robot.first_actuator : robot.end_actuator],
+                world.saturations[robot.first_saturation : robot.end_saturation],
+                world.revision[1:2],
+            )
+            was_wrong |= world.revision[1] != 0
     for k, dof in joint_dofs(world, 0, len(world.dofs)):
-        torque, assumed = _torque_at_end(world, k, world.next_v[k]), dof.saturation
-        world.next_tau[k] = where(assumed == 0, clip(torque, -dof.effort, dof.effort), assumed * dof.effort)
-        dof.saturation = revised = revised_saturation(dof, torque, attempts_left)
-        was_wrong |= revised != assumed
         moved, margin = world.displacement[k], limit_margin(dof.v, world.free_v[k], world.settings.dt)
         if abs(moved) > margin:
             place, q = world.dof_places[k], world.q[world.dof_places[k].q_index]
@@ -109,7 +116,12 @@ def advance(world: World) -> None:
     for k in range(len(world.q)):
         world.q[k] = world.next_q[k]
     for k, dof in enumerate(world.dofs):
+        dof.earlier_change = dof.change
         dof.v, dof.change, dof.tau = world.next_v[k], world.next_change[k], world.next_tau[k]
+    for robot in world.robots:
+        for k in range(robot.first_actuator, robot.end_actuator if robot.end_dof > robot.first_dof else 0):
+            actuator, result = world.actuators[k], world.next_actuators[k]
+            actuator.activation, actuator.force = result.activation, result.force
     for k, _ in joint_dofs(world, 0, len(world.dofs)):
         for slot in (3 * k, 3 * k + 1, 3 * k + 2):
             world.joint_impulses[slot] = world.next_joint_impulses[slot]
@@ -127,8 +139,10 @@ def integrate_smoothly(world: World) -> None:
                 world.q[robot.first_q : robot.end_q],
                 world.dofs[robot.first_dof : robot.end_dof],
                 world.parameters[robot.first_parameter : robot.end_parameter],
+                world.actuators[robot.first_actuator : robot.end_actuator],
                 world.next_q[robot.first_q : robot.end_q],
                 world.next_v[robot.first_dof : robot.end_dof],
                 world.next_tau[robot.first_dof : robot.end_dof],
+                world.next_actuators[robot.first_actuator : robot.end_actuator],
             )
             _blame_unless_sound(world, index, robot, status)

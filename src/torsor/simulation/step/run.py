@@ -37,7 +37,8 @@ class Recorder(Record):
     """What `simulate` records of its one world, until Python takes it.
 
     A row holds the free bodies' energy, the residual, how many contacts it adds to `touches`, the contact forces, each
-    robot's q, v and τ, and each free body's position, orientation, velocity and angular velocity. The sensors'
+    robot's q, v, τ, actuator forces and activations, and each free body's position, orientation, velocity and angular
+    velocity. The sensors'
     readings come last.
     """
 
@@ -52,7 +53,7 @@ class Plan(Record):
     every: int
     controls: Stream  # a row for each step
     feedforward: Stream  # one row, like `force_sums`; only `hold` uses them
-    driven: Span[int]  # the dof of each control
+    driven: Span[int]  # the dof of each control; past the dofs, the actuators count on
     q: Stream
     v: Stream
     forces: Stream
@@ -85,14 +86,20 @@ def _start_of_row(stream: Stream, world: World, row: int) -> int:
 def _read_controls(plan: Plan, world: World, row: int) -> None:
     start = _start_of_row(plan.controls, world, row)
     for k, dof in enumerate(plan.driven):
-        world.dofs[dof].control = plan.controls.data[start + k]
+        if dof < len(world.dofs):
+            world.dofs[dof].control = plan.controls.data[start + k]
+        else:
+            world.actuators[dof - len(world.dofs)].control = plan.controls.data[start + k]
 
 
 @lane_by_lane
 def _read_feedforward(plan: Plan, world: World) -> None:
     start = _start_of_row(plan.feedforward, world, 0)
     for k, dof in enumerate(plan.driven):
-        world.dofs[dof].feedforward = plan.feedforward.data[start + k]
+        if dof < len(world.dofs):
+            world.dofs[dof].feedforward = plan.feedforward.data[start + k]
+        else:
+            world.actuators[dof - len(world.dofs)].feedforward = plan.feedforward.data[start + k]
 
 
 @inline
@@ -177,7 +184,9 @@ def _write_readings(plan: Plan, world: World, row: int) -> None:
 def _record(plan: Plan, world: World) -> None:
     rows, touches, first, energy, count = plan.tape.rows, plan.tape.touches, len(plan.tape.rows), 0.0, 0.0
     at = first + 3 + 3 * plan.force_count
-    rows.resize(at + len(world.q) + 2 * len(world.dofs) + 13 * len(world.bodies) + len(world.readings))
+    rows.resize(
+        at + len(world.q) + 2 * (len(world.dofs) + len(world.actuators)) + 13 * len(world.bodies) + len(world.readings)
+    )
     _put_forces(plan, world, rows, first + 3)
     for contact in world.contacts:
         force = (contact.impulse + contact.impact_impulse) / world.settings.dt
@@ -189,6 +198,10 @@ def _record(plan: Plan, world: World) -> None:
         at = _put_velocities(world, robot, rows, _put_positions(world, robot, rows, at))
         for dof in world.dofs[robot.first_dof : robot.end_dof]:
             at = _put(rows, at, (dof.tau,))
+        for actuator in world.actuators[robot.first_actuator : robot.end_actuator]:
+            at = _put(rows, at, (actuator.force,))
+        for actuator in world.actuators[robot.first_actuator : robot.end_actuator]:
+            at = _put(rows, at, (actuator.activation,))
     for body in world.bodies:
         _, position, motion, own_energy = observed(body, world.settings.gravity)
         at, energy = (

@@ -37,7 +37,7 @@ def _change_length(world: World, old: int, new: int) -> None:
     for robot in world.robots:
         world.parameters[robot.first_parameter] = _seconds_in(world, new)
     for dof in world.dofs:
-        dof.change *= ratio
+        dof.change, dof.earlier_change = dof.change * ratio, dof.earlier_change * ratio
     for k in range(len(world.joint_impulses)):
         world.joint_impulses[k] *= ratio
     _scale_contacts(world, ratio)
@@ -49,6 +49,8 @@ def _save(world: World) -> None:
         world.saved_q[k] = q
     for k, dof in enumerate(world.dofs):
         world.saved_dofs[k], world.mean_tau[k] = dof, 0
+    for k, actuator in enumerate(world.actuators):
+        world.saved_actuators[k], world.mean_forces[k] = actuator, 0
     for k, body in enumerate(world.bodies):
         copy_motion(body, world.saved_bodies[k])
 
@@ -59,6 +61,8 @@ def _restore(world: World) -> None:
         world.q[k] = q
     for k, dof in enumerate(world.saved_dofs):
         world.dofs[k] = dof
+    for k, actuator in enumerate(world.saved_actuators):
+        world.actuators[k] = actuator
     for k, body in enumerate(world.bodies):
         copy_motion(world.saved_bodies[k], body)
 
@@ -90,6 +94,8 @@ def add_up(world: World, done: int, length: int) -> None:
     """The torques and contact impulses of a substep that has been taken."""
     for k, dof in enumerate(world.dofs):
         world.mean_tau[k] += dof.tau * (float(length) / float(ticks_in_step(world)))
+    for k, actuator in enumerate(world.actuators):
+        world.mean_forces[k] += actuator.force * (float(length) / float(ticks_in_step(world)))
     _note_impulses(world, done == 0)
 
 
@@ -136,6 +142,8 @@ def finish(world: World, last_length: int) -> None:
         if world.culprit == NONE:
             for k, dof in enumerate(world.dofs):
                 dof.tau = world.mean_tau[k]
+            for k, actuator in enumerate(world.actuators):
+                actuator.force = world.mean_forces[k]
             _sum_impulses(world)
         else:
             _restore(world)

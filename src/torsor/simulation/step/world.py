@@ -84,11 +84,18 @@ class Robot(Record):
     step_kernel: int
     advance_kernel: int
     audit_kernel: int
+    revise_kernel: int
     is_floating: bool  # whether it has a floating base, or free joints that are stepped like one
     first_q: int
     end_q: int
     first_dof: int
     end_dof: int
+    first_actuator: int
+    end_actuator: int
+    first_saturation: int
+    end_saturation: int
+    first_law: int
+    end_law: int
     first_parameter: int
     end_parameter: int
     first_triple: int
@@ -107,6 +114,7 @@ class Dof(Record):
 
     v: float  # state
     change: float  # state: of v in the step before
+    earlier_change: float  # state: and in the one before that
     control: float  # state
     feedforward: float  # a torque on top of the control's
     tau: float  # state: what the motor gave in the step before
@@ -115,7 +123,22 @@ class Dof(Record):
     effort: float
     damping: float
     friction: float
-    saturation: float  # ±1 while the motor is taken to be at its effort limit
+
+
+class ActuatorState(Record):
+    """As a robot's kernel reads it. All fields are reals."""
+
+    control: float  # state
+    feedforward: float  # a force on top of the control's
+    activation: float  # state
+    force: float  # state: what it gave in the step before
+
+
+class ActuatorResult(Record):
+    """Of a solved step."""
+
+    activation: float
+    force: float
 
 
 class DofPlace(Record):
@@ -287,6 +310,7 @@ class World(Record):
     actors: Span[Actor]
     q: Span[float]  # state: of the robots
     dofs: Span[Dof]
+    actuators: Span[ActuatorState]
     joint_impulses: Span[float]  # state: three for each dof, and then the mechanisms'
     parameters: Span[float]  # the other inputs of the robots' kernels
     frictions: Span[float]  # in place of the scene's own, unless NaN
@@ -305,6 +329,8 @@ class World(Record):
     saved_q: Span[float]  # at the start of a step that is split, like the next two
     saved_dofs: Span[Dof]
     saved_bodies: Span[BodyState]
+    saved_actuators: Span[ActuatorState]
+    mean_forces: Span[float]  # of the actuators, like the next
     mean_tau: Span[float]  # so far, in such a step
     next_bodies: Span[BodyState]  # by Runge-Kutta
     delivered: Separate[Buffer[ContactPoint]]  # the loaded contacts of a split step so far
@@ -319,6 +345,10 @@ class World(Record):
     next_v: Span[float]
     next_change: Span[float]
     next_tau: Span[float]
+    next_actuators: Span[ActuatorResult]
+    saturations: Span[float]  # for each of a robot's dofs and then its actuators: what the next attempt assumes
+    laws: Span[float]  # its motors' forces in the present attempt, as its kernels hand them on
+    revision: Span[float]  # whether a saturation may be released, and whether one was wrong
     displacement: Span[float]
     next_joint_impulses: Span[float]
     needs_limit_rows: Span[bool]  # for each dof, whether it has been found to reach a limit that seemed far

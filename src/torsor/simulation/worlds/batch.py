@@ -52,6 +52,7 @@ class WorldBatch:
         own = {"bodies": len(stage.bodies), "actors": len(stage.bodies) + len(stage.robots), "q": sizes["q"]}
         own |= {"previous": previous_size(stage)}
         own |= {"dofs": dofs, "joint_impulses": sizes["impulse"], "parameters": sizes["parameter"], "frictions": 1}
+        own |= {"actuators": sizes["actuator"]}
         self.spans = {name: worlds.new_spans(name, length) for name, length in own.items()}
         self._fill_constants()
         self._find_views()
@@ -106,6 +107,8 @@ class WorldBatch:
         lengths |= {"neighbours.placements": len(stage.colliders.held) - stage.colliders.first_moving}
         lengths |= {"balance": 2, "saved_q": sizes["q"], "saved_dofs": sizes["dof"], "mean_tau": sizes["dof"]}
         lengths |= dict.fromkeys(("saved_bodies", "next_bodies"), len(stage.bodies))
+        lengths |= dict.fromkeys(("next_actuators", "saved_actuators", "mean_forces"), sizes["actuator"])
+        lengths |= {"saturations": sizes["saturation"], "laws": sizes["law"], "revision": 2}
         for name, length in lengths.items():
             worlds.new_spans(name, length, shared=True)
         worlds.new_spans("carriers", sizes["carrier"] + 1, shared=True)["rotation"] = np.eye(3)[..., None]
@@ -119,18 +122,21 @@ class WorldBatch:
         worlds.link("query", new_query(stage.colliders.geometry))
 
     def _fill_constants(self) -> None:
+        real = self.memory.form.real
+        self.spans["actuators"][...] = 0
         for name in CONSTANT_FIELDS + MASS_FIELDS:
             self.spans["bodies"][name] = self.stage.body_table[name][..., None]
         for robot in self.stage.robots:
-            self.spans["parameters"][:, robot.parts["parameter"]] = robot.parameter_values()[:, None]
+            self.spans["parameters"][:, robot.parts["parameter"]] = narrowed(robot.parameter_values(), real)[:, None]
+            self.spans["actuators"]["control"][:, robot.parts["actuator"]] = robot.actuator_values["control"][:, None]
             for name, values in robot.dof_values().items():
-                self.spans["dofs"][name][:, robot.parts["dof"]] = narrowed(values, self.memory.form.real)[:, None]
+                self.spans["dofs"][name][:, robot.parts["dof"]] = narrowed(values, real)[:, None]
 
     def _find_views(self) -> None:
         """Of what resets and placements clear, which an environment needs at every step."""
         worlds, spans = self.memory, self.spans
         self._carried_over = [spans["actors"][name] for name in ("polish", "pause", "asleep", "still", "load_change")]
-        self._carried_over += [spans["dofs"]["change"], spans["joint_impulses"]]
+        self._carried_over += [spans["dofs"]["change"], spans["dofs"]["earlier_change"], spans["joint_impulses"]]
         self._carried_over += [worlds[name] for name in ("contacts.size", "last_pairs.size", "residual")]
         self._carried_over += [spans["previous"]] if spans["previous"].size else []
         self._history = [spans["dofs"]["tau"], *(worlds[name] for name in ("steps", "worst_residual", "unconverged"))]
@@ -165,6 +171,9 @@ class WorldBatch:
         block, lane = np.divmod(worlds, self._lanes)
         for field in self._history:
             field[block, ..., lane] = 0
+        if len(self.stage.activations):
+            actuators = self.spans["actuators"]
+            actuators["activation"][block, :, lane], actuators["force"][block, :, lane] = self.stage.activations, 0
         if start.properties:
             self.properties.change(worlds, start.properties)
         self.place(worlds, start.q, start.v)
@@ -172,7 +181,9 @@ class WorldBatch:
     def own_controls(self, worlds: Indices) -> Array:
         """The scene's, under these worlds' gains."""
         block, lane = np.divmod(worlds[:, None], self._lanes)
-        return self.stage.drives.own_controls(self.spans["dofs"]["kp"][block, self.stage.driven, lane])
+        drives, kp = self.stage.drives, np.zeros((len(worlds), len(self.stage.controls)))
+        kp[:, drives.of_joint] = self.spans["dofs"]["kp"][block, drives.slots[drives.of_joint], lane]
+        return drives.own_controls(kp)
 
     def loads(self, robot: int) -> Records:
         """A view of the moments and forces on its `loaded` links, with the axes (block, link, entry, lane)."""
@@ -284,10 +295,10 @@ class WorldBatch:
     def of_each_world(self, field: str) -> Records:
         return self.memory[field].ravel()[: self.count]
 
-    def of_each_dof(self, field: str) -> Array:
-        """With the axes (world, dof)."""
-        by_block = self.spans["dofs"][field].transpose(0, 2, 1)
-        return by_block.reshape(len(by_block) * self._lanes, self.stage.sizes["dof"])[: self.count]
+    def of_each_item(self, span: str, field: str) -> Array:
+        """With the axes (world, item)."""
+        by_block = self.spans[span][field].transpose(0, 2, 1)
+        return by_block.reshape(len(by_block) * self._lanes, by_block.shape[-1])[: self.count]
 
     def diverged(self) -> Flags:
         """Such a world stays as it was before the step that failed, until it is reset."""

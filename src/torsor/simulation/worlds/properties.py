@@ -15,6 +15,8 @@ from torsor.simulation.worlds.start import DRIVE_FIELDS, EVERYTHING, Indices, Pr
 from torsor.spatial.inertias import Inertia
 from torsor.spatial.vectors import ZERO, Mat3
 
+_SERVO_GAINS = {"kp": ((0, 1), (1, -1)), "kd": ((2, -1),)}  # the columns of `Drives.gains`, with their signs
+
 
 class WorldProperties:
     """Of the worlds in `memory`, whose own `spans` have the axes (block, item, ..., lane). At first, the scene's."""
@@ -55,12 +57,16 @@ class WorldProperties:
         return np.transpose(np.broadcast_arrays(*Inertia(body["mass"][block, lane], ZERO, tensor).parameters()))
 
     def _set_drives(self, block: Indices, lane: Indices, field: str, controls: Indices, values: Array) -> None:
-        drives = self._stage.drives
+        drives, parameters = self._stage.drives, self._spans["parameters"]
+        values, takes = np.broadcast_to(values, (len(block), len(controls))), drives.takes(field)[controls]
+        controls, values = controls[takes], values[:, takes]
         if field == "armature":
-            self._spans["parameters"][block, drives.armatures[controls], lane] = values
-        else:
-            values = values * drives.has_target[controls] if field == "kp" else values
-            self._spans["dofs"][field][block, self._stage.driven[controls], lane] = values
+            parameters[block, drives.armatures[controls], lane] = values
+            return
+        in_dof = drives.of_joint[controls] | (field == "damping")
+        self._spans["dofs"][field][block, drives.dofs[controls[in_dof]], lane] = values[:, in_dof]
+        for column, sign in _SERVO_GAINS.get(field, ()):
+            parameters[block, drives.gains[controls[~in_dof], column], lane] = sign * values[:, ~in_dof]
 
     def _scale_bodies(self, block: Indices, lane: Indices, scales: Mapping[str, Array]) -> None:
         stage, bodies = self._stage, self._spans["bodies"]

@@ -10,6 +10,7 @@ from torsor.compiler.ir.layout import Format
 from torsor.compiler.memory import Records
 from torsor.compiler.notation import NONE
 from torsor.core.arrays import Array
+from torsor.simulation.step.motors import UNDECIDED
 from torsor.simulation.step.run import observe, record, run
 from torsor.simulation.worlds.batch import WorldBatch
 from torsor.simulation.worlds.stage import Stage
@@ -31,6 +32,8 @@ class SingleWorld:
             memory[name].reshape(()) for name in ("steps", "residual", "unconverged", "culprit")
         )
         self._wanted, self._controls = self._plan["plan.steps"].reshape(()), self.view("dofs", "control")
+        self._actuator_controls, self._of_joint = self.view("actuators", "control"), stage.drives.of_joint
+        self._driven_dofs = stage.driven[self._of_joint]
 
     def view(self, span: str, field: str | None = None) -> Records:
         items = self._batch.spans[span]
@@ -79,11 +82,13 @@ class SingleWorld:
         self._batch.move(_ONLY, q[None], v[None], old_q[None], old_v[None])
 
     def controls(self) -> Array:
-        controls: Array = self._controls[self.stage.driven]
+        controls: Array = np.concatenate([self._controls, self._actuator_controls])[self.stage.driven]
         return controls
 
     def set_controls(self, controls: Array) -> None:
-        self._controls[self.stage.driven] = controls
+        if len(self._actuator_controls):
+            self._actuator_controls[...], controls = controls[~self._of_joint], controls[self._of_joint]
+        self._controls[self._driven_dofs] = controls
 
     def set_force(self, name: str, force: Array, torque: Array) -> None:
         self._batch.set_force(_ONLY, name, force, torque)
@@ -110,7 +115,9 @@ class SingleWorld:
         parts, kernel = self.stage.robots[index].parts, self.stage.kernels(index, self._batch.loaded[index]).step
         dofs = self._batch.spans["dofs"][0, parts["dof"]].view(np.float64)
         parameters = self.view("parameters")[parts["parameter"]][: kernel.function.inputs["parameters"][0]]
-        kernel.call(self.view("q")[parts["q"]], dofs, parameters, None)
+        actuators = self._batch.spans["actuators"][0, parts["actuator"]].view(np.float64)
+        saturations = [np.full(shape, UNDECIDED) for shape in list(kernel.function.inputs.values())[4:]]
+        kernel.call(self.view("q")[parts["q"]], dofs, parameters, actuators, *saturations, None)
 
     def start_recording(self, reporters: Sequence[str], every: int) -> None:
         """The first row is the present state."""

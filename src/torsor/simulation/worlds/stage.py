@@ -6,7 +6,7 @@ import functools
 import math
 import weakref
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,21 +18,19 @@ from torsor.compiler.memory import Memory, Records
 from torsor.compiler.notation import NONE
 from torsor.compiler.threads import get_threads
 from torsor.compiler.unit import Build
-from torsor.core.arrays import Array
 from torsor.core.errors import unknown_name
 from torsor.simulation.queries.start import without_start_overlaps
 from torsor.simulation.scene import Scene
 from torsor.simulation.setup import Setup
 from torsor.simulation.states import Kinematic, initial_state, kinematic_places, quaternion_places
 from torsor.simulation.step.robot_kernels import RobotKernels
-from torsor.simulation.step.robot_tree import position_indices
 from torsor.simulation.step.seams import SEAMS, mend_seams
 from torsor.simulation.step.terrain import TERRAIN, add_terrain_contacts
 from torsor.simulation.step.world import Ancestry, DofPlace, Mounting, Robot
 from torsor.simulation.worlds.body_table import body_table
 from torsor.simulation.worlds.colliders import Colliders, attachments_of, colliders_of, listed_partners, reaches
 from torsor.simulation.worlds.crowding import Crowding
-from torsor.simulation.worlds.drives import Drives, drives_of
+from torsor.simulation.worlds.drives import drives_of
 from torsor.simulation.worlds.mechanism_tables import mechanisms_of
 from torsor.simulation.worlds.robot_tables import PlacedRobot, refuse_long_chains
 
@@ -52,9 +50,9 @@ class Stage:
         self.robots = [PlacedRobot(robot, setup, self.sizes) for robot in setup.robots]
         self.q, self.v = initial_state(setup)
         self.quaternion_places = quaternion_places(setup)
-        self.controls = self._by_control(lambda robot: robot.dof_values()["control"])
-        self.driven = self._by_control(lambda robot: np.r_[robot.parts["dof"]]).astype(np.int64)
-        self.is_target = self._by_control(lambda robot: robot.setup.kp) > 0
+        self.drives = drives = drives_of(self.robots)
+        self.controls, self.driven = np.where(drives.is_target, drives.targets, drives.resting), drives.slots
+        self.activations = np.concatenate([[], *(robot.actuator_values["activation"] for robot in self.robots)])
         self.body_table = body_table(self.bodies, reaches(self.colliders, len(self.bodies)))
         self.tables = {
             "attachments": attachments_of(self.colliders, self.sizes["carrier"]),
@@ -82,10 +80,6 @@ class Stage:
         if scene not in _stages:
             _stages[scene] = Stage(scene._setup)
         return _stages[scene]
-
-    @functools.cached_property
-    def drives(self) -> Drives:
-        return drives_of(self.robots)
 
     @functools.cached_property
     def has_moving_surfaces(self) -> bool:
@@ -122,19 +116,6 @@ class Stage:
         """The same without fixed bodies."""
         fixed = {body.name for body in self.setup.bodies if body.fixed}
         return dict.fromkeys(name for name in self.named if name not in fixed)
-
-    def _by_control(self, like_v: Callable[[PlacedRobot], Array]) -> Array:
-        return np.concatenate([[], *(like_v(robot)[robot.setup.driven] for robot in self.robots)])
-
-    def control_bounds(self) -> tuple[Array, Array]:
-        """The joint's limits for a target, and its effort limit for a torque."""
-
-        def bound(sign: int, robot: PlacedRobot) -> Array:
-            model = robot.setup.model
-            limits = (model.upper_limits if sign > 0 else model.lower_limits)[position_indices(robot.tree)]
-            return np.where(robot.setup.kp > 0, limits, sign * model.effort_limits)
-
-        return self._by_control(functools.partial(bound, -1)), self._by_control(functools.partial(bound, 1))
 
     def reporters(self, wanted: Any) -> tuple[str, ...]:
         """The bodies and links that an argument `contact_forces` stands for."""
