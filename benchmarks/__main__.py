@@ -13,6 +13,8 @@ SECTIONS = (
     "laws",
     "accuracy",
     "tasks",
+    "mjcf",
+    "mjcf_contact",
     "stepping",
     "growth",
     "memory",

@@ -119,3 +119,59 @@ def test_a_robot_from_mjcf_is_placed_in_a_scene_by_its_free_joint(tmp_path):
     sim = ts.Simulation(ts.Scene(robot=[robot], body=[{"name": "ice", "shape": "plane", "friction": 0.01}]))
     sim.step(200)
     np.testing.assert_allclose(sim.q[:3], [1 + 0.4 - 0.981 * 0.02, 2, 0.1], atol=1e-3)  # torsor's mean: μ = 0.1
+
+
+@pytest.mark.parametrize(
+    ("floor", "ball", "torsional"),
+    [
+        ("", "", 0),
+        ('condim="4"', 'friction="1 .02"', 0.02),
+        ('friction="1 .03"', 'condim="4"', 0.03),
+        ('condim="6"', 'priority="1"', 0),
+    ],
+)
+def test_condim_says_whether_a_spinning_ball_slows(tmp_path, floor, ball, torsional):
+    body = f'<body pos="0 0 .1"><freejoint/><geom size=".1" {ball}/></body>'
+    sim = ts.Simulation(ts.load_scene(written(tmp_path, f"<worldbody>{FLOOR.format(floor)}{body}</worldbody>")))
+    sim.v = [0, 0, 20, 0, 0, 0]
+    sim.step(50)
+    assert sim.v[2] == pytest.approx(20 - torsional * 9.81 / (0.4 * 0.1**2) * 0.1, abs=1e-6)
+
+
+SWING = """<option gravity="0 1 -5"><flag contact="disable"/></option><worldbody><site name="post" pos="0 0 1"/>
+<body name="a"><freejoint/><geom type="box" size=".1 .2 .3" mass="2"/><site name="imu" pos=".1 0 0" euler="10 20 30"/>
+  <body name="b" pos=".3 0 0"><joint name="j" axis="0 1 0" pos="-.1 0 0" ref="15" stiffness="1" damping=".05"/>
+    <geom type="capsule" size=".04" fromto="0 0 0 .2 .1 0" mass=".5"/><site name="tip" pos=".2 0 0"/></body>
+    </body></worldbody>
+<tendon><spatial name="t" stiffness="20"><site site="post"/><site site="tip"/></spatial></tendon>
+<actuator><position name="p" joint="j" kp="2" timeconst=".05"/><motor site="imu" gear="0 0 5 0 0 .1"/></actuator>
+<sensor><accelerometer name="a" site="imu"/><gyro name="g" site="imu"/><velocimeter name="v" site="imu"/>
+  <torque name="n" site="tip"/><framezaxis name="z" objtype="body" objname="b" reftype="site" refname="imu"/>
+  <subtreeangmom name="h" body="a"/><jointpos name="q" joint="j"/></sensor>
+<keyframe><key name="k" qpos="0 0 .2 1 0 1 0 .5" qvel="1 0 0 1 2 3 1" ctrl=".3 1" act=".1"/></keyframe>"""
+
+
+def test_without_contact_a_run_and_its_sensors_converge_to_mujocos(tmp_path):
+    scene, peer = ts.load_scene(path := written(tmp_path, SWING), keyframe="k"), compiled(path)
+    peer.opt.timestep, peer.opt.integrator = 1e-5, mujoco.mjtIntegrator.mjINT_RK4
+    mujoco.mj_resetDataKeyframe(peer, data := mujoco.MjData(peer), 0)
+    mujoco.mj_step(peer, data, 30_000)
+    mujoco.mj_forward(peer, data)
+    errors = []
+    for dt in (1e-3, 1e-4):
+        (sim := ts.Simulation(scene.with_settings(dt=dt))).step(round(0.3 / dt))
+        ours = np.concatenate([*ts.spatial.to_mujoco(scene, sim.q, sim.v), *map(np.ravel, sim.sensors.values())])
+        errors.append(np.abs(ours - np.concatenate([data.qpos, data.qvel, data.sensordata])).max())
+    assert errors[1] < min(errors[0] / 7, 0.01)
+
+
+def test_joints_without_actuators_are_controls_only_if_the_scene_gives_gains(tmp_path):
+    path = written(
+        tmp_path,
+        (
+            '<worldbody><body><freejoint/><geom size="1"/><body><joint name="j"/><geom size="1"/></body></body>'
+            "</worldbody>"
+        ),
+    )
+    assert ts.load_scene(path).control_names == ()
+    assert ts.Scene(robot=[{"name": "r", "file": path, "kp": 5}]).control_names == ("r/j",)

@@ -1,8 +1,9 @@
-"""Sweep the URDFs of `example-robot-data` and `pybullet_data`, the smallest robots first."""
+"""Sweep the URDFs of `example-robot-data` and `pybullet_data`, the smallest first; and then the MJCF models."""
 
 import argparse
 import sys
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 import pybullet_data
@@ -10,6 +11,8 @@ import pybullet_data
 import torsor as ts
 from tests.support.robots import load_quietly, robots_folder
 from tests.sweep.checks import check
+from tests.sweep.mjcf import check_mjcf, mjcf_files, peer_of
+from tests.sweep.verdict import Verdict
 
 
 def robot_files() -> dict[str, Path]:
@@ -30,20 +33,30 @@ def _size(path: Path) -> int:
         return 0
 
 
+def _verdicts(urdfs: dict[str, Path], mjcfs: dict[str, Path]) -> Iterator[tuple[str, list[Verdict]]]:
+    for name in sorted(urdfs, key=lambda name: _size(urdfs[name])):
+        yield name, check(urdfs[name])
+    for name, path in mjcfs.items():
+        if (peer := peer_of(path)) is not None:
+            yield name, check_mjcf(path, peer)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m tests.sweep", description=__doc__)
-    parser.add_argument("words", nargs="*", help="only the files whose name holds one of these")
+    parser.add_argument("words", nargs="*", help="only the files whose name holds one of these, such as .xml")
     words = parser.parse_args().words or [""]
-    files = {name: path for name, path in robot_files().items() if any(word in name for word in words)}
-    if not files:
+    urdfs, mjcfs = (
+        {name: path for name, path in files.items() if any(word in name for word in words)}
+        for files in (robot_files(), mjcf_files())
+    )
+    if not urdfs and not mjcfs:
         parser.error("no file has such a name")
-    counts, failures = Counter(), []
-    for number, name in enumerate(sorted(files, key=lambda name: _size(files[name])), 1):
-        verdicts = check(files[name])
-        print(f"{number:3}/{len(files)} {name}: {'; '.join(map(str, verdicts))}", flush=True)
+    counts, failures, number = Counter(), [], 0
+    for number, (name, verdicts) in enumerate(_verdicts(urdfs, mjcfs), 1):
+        print(f"{number:3} {name}: {'; '.join(map(str, verdicts))}", flush=True)
         counts.update(verdict.kind for verdict in verdicts)
         failures += [f"{name}: {verdict}" for verdict in verdicts if verdict.failed]
-    print(f"\nOf {len(files)} files:", *(f"{count:5} {kind}" for kind, count in counts.most_common()), sep="\n")
+    print(f"\nOf {number} files:", *(f"{count:5} {kind}" for kind, count in counts.most_common()), sep="\n")
     print(f"\nFailures: {len(failures)}", *failures, sep="\n")
     return 1 if failures else 0
 

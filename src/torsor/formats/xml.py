@@ -20,6 +20,9 @@ MAX_ELEMENTS = 1_000_000  # bounds the tree's memory; a robot of 10,000 links ha
 _DECLARATION = re.compile(r"<\?xml\s[^<>]*>")
 _DECLARED_ENCODING = re.compile(rb"""<\?xml\s[^<>]*encoding\s*=\s*["']([\w.-]+)""")
 _BEFORE_TEXT = b"\xef\xbb\xbf\xff\xfe\0 \t\r\n"  # the bytes of byte order marks and blanks, in any encoding
+_ATTRIBUTE = re.compile(r"""=\s*+(?:"[^"<]*+"|'[^'<]*+')""")
+_JOINED_ATTRIBUTES = re.compile(r"""=\s*+(?:"[^"<]*+"|'[^'<]*+')[\w:]++\s*+=""")
+_INVALID_TOKEN = expat.errors.codes[expat.errors.XML_ERROR_INVALID_TOKEN]
 _DECLARATION_REACH = 4096  # bytes
 # In a standalone document an undefined entity is an error, even where the DOCTYPE names a file that might define it.
 _STANDALONE = b'<?xml version="1.0" encoding="UTF-8" standalone="yes"?>'
@@ -110,7 +113,20 @@ def parse_xml(text: str, source: Source) -> Element:
     try:
         return _parse(text, source)
     except expat.ExpatError as error:
+        if not _is_at_joined_attribute(text, error):
+            return _parse_without_comments(text, source, error.lineno)
+        source.doubt(error.lineno, "two attributes have no space between them; add one")
+    text = _ATTRIBUTE.sub(r"\g<0> ", text)
+    try:
+        return _parse(text, source)
+    except expat.ExpatError as error:
         return _parse_without_comments(text, source, error.lineno)
+
+
+def _is_at_joined_attribute(text: str, error: expat.ExpatError) -> bool:
+    """XML forbids a="1"b="2", and the parser of ROS and MuJoCo does not."""
+    line = text.split("\n", error.lineno)[error.lineno - 1]
+    return error.code == _INVALID_TOKEN and _JOINED_ATTRIBUTES.search(line) is not None
 
 
 def _without_padding(text: str, source: Source) -> str:

@@ -7,6 +7,8 @@ from torsor.model import Model, Shape
 from torsor.model.closures import Loop
 from torsor.model.contact_rules import GeomRule
 from torsor.model.sensors import Sensor
+from torsor.model.tree import WORLD
+from torsor.spatial.joints import Floating
 from torsor.spatial.vectors import Vec3
 
 BASE_NV = 6  # entries of v in a floating base
@@ -74,6 +76,13 @@ class BodySetup(NamedTuple):
     visuals: tuple[Shape, ...] = ()  # what is drawn in place of its parts
 
 
+def has_free_base(model: Model) -> bool:
+    """Whether q begins with the pose of all that moves: a floating base, or the free joint of MJCF's only tree."""
+    roots = [body for body in model._tree.bodies if body.parent == WORLD]
+    is_one_free_tree = len(roots) == 1 and isinstance(roots[0].mobility, Floating) and roots[0].q_index == 0
+    return model.floating or (is_one_free_tree and model._description.contact_rules is not None)
+
+
 class RobotSetup(NamedTuple):
     name: str
     model: Model  # its own gravity is not used
@@ -95,7 +104,7 @@ class RobotSetup(NamedTuple):
     @property
     def driven(self) -> slice:
         """The entries of v that have a control: none if it has actuators, or else all but a floating base's."""
-        first = BASE_NV * self.model.floating
+        first = BASE_NV * has_free_base(self.model)
         return slice(first, first if self.passive or self.model.actuator_names else self.model.nv)
 
     @property

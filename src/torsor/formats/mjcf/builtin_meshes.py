@@ -28,10 +28,10 @@ def builtin_vertices(asset: Attributes) -> Array:
 
 
 def _icosphere(subdivisions: int) -> Array:
-    """The icosahedron's faces are divided while they are flat."""
-    corners = [np.roll((a, b * _GOLDEN_RATIO, 0), k) for k in range(3) for a in (-1, 1) for b in (-1, 1)]
-    vertices, faces = hull_of(np.array(corners))
-    parts = 2**subdivisions
-    weights = [(i, j, parts - i - j) for i in range(parts + 1) for j in range(parts + 1 - i)]
-    points = (np.array(weights) @ vertices[faces]).reshape(-1, 3)
-    return np.unique((points / np.linalg.norm(points, axis=1, keepdims=True)).round(12), axis=0)
+    """An icosahedron. Each subdivision adds the middle of every edge, moved out to the sphere."""
+    points = np.array([np.roll((a, b * _GOLDEN_RATIO, 0), k) for k in range(3) for a in (-1, 1) for b in (-1, 1)])
+    for _ in range(subdivisions):
+        vertices, faces = hull_of(points / np.linalg.norm(points, axis=1, keepdims=True))
+        edges = np.unique(np.sort(np.stack([faces, np.roll(faces, 1, axis=1)], -1).reshape(-1, 2)), axis=0)
+        points = np.concatenate([vertices, vertices[edges].sum(axis=1)])
+    return np.asarray(points / np.linalg.norm(points, axis=1, keepdims=True))

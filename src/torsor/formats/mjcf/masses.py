@@ -21,7 +21,8 @@ LEAST_MASS = 1e-14  # kg: a lighter geom does not count
 
 _MOST_ROTATIONS = 50  # of Jacobi's method, which needs about ten
 _SAME_MOMENT = 1e-12  # of the largest
-_SHELL_STEP = 1e-5  # of a shape's least size, in a central difference
+_SHELL_STEP = 1e-5  # of a shape's size, in a central difference
+_ELLIPSOID_LAYER = 1e-6  # m: the thickness that MuJoCo takes for that shell
 _THOMSEN_POWER = 1.6075  # of his approximation to an ellipsoid's area, which MuJoCo uses
 
 
@@ -98,13 +99,16 @@ def primitive_mass(shape: Shape, *, shell: bool) -> Mass:
     if not shell:
         volume, _, gyration = primitive_solid(shape)
         return Mass(volume, ORIGIN, volume * np.diag(gyration))
+    if isinstance(shape, Ellipsoid):
+        products, layer = np.multiply(shape.radii, np.roll(shape.radii, 1)), _layer(shape, 0, _ELLIPSOID_LAYER)
+        return layer.times(4 * math.pi * float(np.mean(products**_THOMSEN_POWER)) ** (1 / _THOMSEN_POWER) / layer.mass)
     step = _SHELL_STEP * primitive_solid(shape).volume ** (1 / 3)
-    outer, inner = (primitive_mass(_grown(shape, by), shell=False) for by in (step, -step))
-    layer = Mass(outer.mass - inner.mass, ORIGIN, outer.moments - inner.moments).times(1 / (2 * step))
-    if not isinstance(shape, Ellipsoid):
-        return layer
-    products = np.multiply(shape.radii, np.roll(shape.radii, 1))
-    return layer.times(4 * math.pi * float(np.mean(products**_THOMSEN_POWER)) ** (1 / _THOMSEN_POWER) / layer.mass)
+    return _layer(shape, -step, step).times(1 / (2 * step))
+
+
+def _layer(shape: Shape, inside: float, outside: float) -> Mass:
+    inner, outer = (primitive_mass(_grown(shape, by), shell=False) for by in (inside, outside))
+    return Mass(outer.mass - inner.mass, ORIGIN, outer.moments - inner.moments)
 
 
 def _grown(shape: Shape, by: float) -> Shape:

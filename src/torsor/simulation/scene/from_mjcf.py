@@ -25,6 +25,9 @@ def mjcf_contents(root: Element, keyframe: Any) -> Contents:
     robot = {"name": ROBOT, "model": model}
     for key, by_joint in (("q", state.q), ("v", state.v)):
         robot[key] = [entry for joint in model.joint_names for entry in by_joint[joint]]
+    for key, by_actuator in (("controls", state.controls), ("activations", state.activations)):
+        if model.actuator_names:
+            robot[key] = [by_actuator.get(actuator, 0.0) for actuator in model.actuator_names]
     fields = {
         "dt": options.timestep,
         "gravity": options.gravity,

@@ -11,14 +11,13 @@ from torsor.core.errors import TorsorError, unknown_name, warn
 from torsor.dynamics.binding import checked_model
 from torsor.formats import loading
 from torsor.model import Model
-from torsor.model.tree import WORLD
 from torsor.simulation.scene import values
 from torsor.simulation.scene.entries import POSE_FIELDS, Entry, blaming, orientation_of, refuse_both
 from torsor.simulation.scene.links import LINK_FIELDS, excluded_pairs, link_surfaces, shape_surfaces
 from torsor.simulation.scene.unsupported import refuse_unsupported
 from torsor.simulation.scene.values import Reader, vector_in
-from torsor.simulation.setup import BASE_NV, RobotSetup
-from torsor.spatial.joints import Floating, Spherical
+from torsor.simulation.setup import BASE_NV, RobotSetup, has_free_base
+from torsor.spatial.joints import Spherical
 from torsor.spatial.rotations import Quaternion
 from torsor.spatial.vectors import Vec3
 
@@ -73,7 +72,7 @@ def robot_setup(robot: Mapping[str, Any], bits: tuple[int, int], load: Loader, l
     model = _model(robot, load)
     refuse_unsupported(model)
     position, orientation = vector_in(robot, "position"), orientation_of(robot)
-    base = _free_base(model)
+    base = has_free_base(model)
     q = _configuration(robot, model, np.concatenate([position, orientation]))
     _warn_of_limits(robot, model, q, label)
     has_gains = "kp" in robot or "kd" in robot
@@ -116,22 +115,15 @@ def _model(robot: Mapping[str, Any], load: Loader) -> Model:
     for key in ("mimic", "package_dirs"):
         if key in robot:
             raise TorsorError(f"{key} is for reading a file; give it to torsor.load when the model is made")
-    if robot.get("floating", _free_base(source)) != _free_base(source):
+    if robot.get("floating", has_free_base(source)) != has_free_base(source):
         raise TorsorError(f"floating disagrees with the model; load or build that with floating={robot['floating']}")
     return checked_model(source)
 
 
-def _free_base(model: Model) -> bool:
-    """Whether q begins with the pose of all that moves: a floating base, or the free joint of MJCF's only tree."""
-    roots = [body for body in model._tree.bodies if body.parent == WORLD]
-    is_one_free_tree = len(roots) == 1 and isinstance(roots[0].mobility, Floating) and roots[0].q_index == 0
-    return model.floating or (is_one_free_tree and model._description.contact_rules is not None)
-
-
 def _configuration(robot: Mapping[str, Any], model: Model, base_pose: Array) -> Array:
-    refuse_both(robot, "q", "joints", *(POSE_FIELDS if _free_base(model) else ()))
+    refuse_both(robot, "q", "joints", *(POSE_FIELDS if has_free_base(model) else ()))
     q = model.initial_configuration()
-    if _free_base(model):
+    if has_free_base(model):
         q[:3] = base_pose[:3] if "position" in robot else q[:3]
         q[3:7] = base_pose[3:] if "orientation" in robot or "rpy" in robot else q[3:7]
     if "q" in robot:
@@ -149,7 +141,7 @@ def _velocity(robot: Mapping[str, Any], model: Model, q: Array) -> Array:
     if "v" in robot:
         return as_item("v", robot["v"], (model.nv,))
     v = np.zeros(model.nv)
-    if _free_base(model):
+    if has_free_base(model):
         R_WB: Array = np.array(Quaternion(Vec3(*q[3:6]), q[6]).matrix().rows)
         v[:BASE_NV] = np.concatenate([R_WB.T @ vector_in(robot, key) for key in _BASE_MOTION])
     elif moving := [key for key in _BASE_MOTION if any(robot.get(key, ()))]:
@@ -172,7 +164,7 @@ def _fill(target: Array, robot: Mapping[str, Any], key: str, model: Model, index
 
 def _gains(robot: Mapping[str, Any], key: str, model: Model) -> Array:
     gains, given = np.zeros(model.nv), robot.get(key, 0.0)
-    driven = gains[BASE_NV if model.floating else 0 :]
+    driven = gains[BASE_NV * has_free_base(model) :]
     if isinstance(given, Mapping):
         _fill(gains, robot, key, model, model.v_index)
     elif isinstance(given, float) or len(given) == len(driven):

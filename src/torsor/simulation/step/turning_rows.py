@@ -4,6 +4,7 @@ from torsor.compiler.notation import NONE, inline, lane_by_lane, procedure
 from torsor.constraints.row import CONTACT, TURNING, Row, begin_row, finish_row
 from torsor.constraints.turning import describe_turning, mixed_turning_friction
 from torsor.simulation.step.jacobians import add_turning_jacobian, add_whitened_blocks, clear_jacobian
+from torsor.simulation.step.pair_rules import rule_of
 from torsor.simulation.step.rows import renumbering
 from torsor.simulation.step.world import World
 from torsor.spatial.vectors import Mat3
@@ -15,6 +16,9 @@ def _copy_turning(world: World, index: int) -> tuple[float, float]:
     contact, into = world.found[index], world.gathered
     a, b = world.attachments[contact.a], world.attachments[contact.b]
     into.impulse, into.drift = contact.turning_impulse, contact.last_turning_drift
+    if len(world.pair_rules):
+        rule = rule_of(world, contact.a, contact.b)
+        return rule.torsional_friction, rule.rolling_friction
     return (
         mixed_turning_friction(a.torsional_friction, b.torsional_friction),
         mixed_turning_friction(a.rolling_friction, b.rolling_friction),

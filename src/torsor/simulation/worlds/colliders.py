@@ -213,6 +213,8 @@ def attachments_of(colliders: Colliders, world_carrier: int) -> Records:
 
 
 def has_turning_friction(colliders: Colliders) -> bool:
+    if (table := colliders.rules.table).size:
+        return bool(table["torsional_friction"].any() or table["rolling_friction"].any())
     return any(each.surface.torsional_friction or each.surface.rolling_friction for each in colliders.held)
 
 

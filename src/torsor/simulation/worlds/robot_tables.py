@@ -19,7 +19,7 @@ from torsor.dynamics.forces.parts import forces_of
 from torsor.dynamics.forces.pose import Pose
 from torsor.dynamics.forces.transmissions import actuator_length
 from torsor.model.tree import WORLD
-from torsor.simulation.setup import RobotSetup, Setup
+from torsor.simulation.setup import BASE_NV, RobotSetup, Setup
 from torsor.simulation.step.drive_layout import DriveLayout
 from torsor.simulation.step.robot_kernels import Parameters, RobotKernels, Variant, kernels_for
 from torsor.simulation.step.robot_tree import (
@@ -140,7 +140,7 @@ class PlacedRobot:
         places["q_index"], places["has_friction"] = self.parts["q"].start + indices, np.array(self.tree.friction) > 0
         places["lower"], places["upper"] = model.lower_limits[indices], model.upper_limits[indices]
         places["starts_slides"][[root.v_index + 3 for root in self.free_roots]] = True
-        places["is_base"][: self.setup.driven.start] = True
+        places["is_base"][: BASE_NV * model.floating] = True
         for triple, dofs in enumerate(self.triples.dofs, self.parts["triple"].start):
             places["triple"][dofs], places["axis"][dofs] = triple, range(len(dofs))
         return places

@@ -1,0 +1,75 @@
+"""Every check of one MJCF model: against `mj_forward`, and for a second under random controls."""
+
+import re
+import warnings
+from pathlib import Path
+
+import mujoco
+import numpy as np
+
+import torsor as ts
+from tests.support.mjcf_models import compiled, load_scene_quietly, models_folder
+from tests.support.robots import load_quietly
+from tests.sweep.mjcf_agreement import differences, tolerance
+from tests.sweep.verdict import Verdict
+
+DURATION, HOLD = 1.0, 0.05  # s, of the run and of each row of controls
+# MuJoCo finds a muscle's length range by pulling against its soft limits, and torsor's are rigid.
+FROM_LENGTH_RANGES = 2e-3
+# A run has diverged if it is this many times as fast as MuJoCo's under the same controls, and over FAST rad/s or m/s.
+FASTER, FAST = 20, 100
+
+
+def mjcf_files() -> dict[str, Path]:
+    """Those that may be models. `is_model` says which are."""
+    folder = models_folder()
+    files = (path for path in sorted(folder.rglob("*.xml")) if re.search(rb"<mujoco[\s>]", path.read_bytes()))
+    return {path.relative_to(folder).as_posix(): path for path in files}
+
+
+def peer_of(path: Path) -> mujoco.MjModel | None:
+    """A model is a file that MuJoCo compiles alone, and that has a degree of freedom."""
+    try:
+        peer = compiled(path)
+    except ValueError:
+        return None
+    return peer if peer.nv else None
+
+
+def check_mjcf(path: Path, peer: mujoco.MjModel) -> list[Verdict]:
+    """Only a feature that torsor lacks may be refused."""
+    try:
+        model = load_quietly(path)
+        return [Verdict("MJCF loads"), compare(model, peer), run(path, peer)]
+    except ts.TorsorError as error:
+        if feature := re.search(r", line \d+: .* is refused: torsor does not simulate (.*)", str(error)):
+            return [Verdict("MJCF is refused by feature", feature[1])]
+        return [Verdict(f"MJCF raises {type(error).__name__}", str(error), failed=True)]
+
+
+def compare(model: ts.Model, peer: mujoco.MjModel) -> Verdict:
+    errors = {name: error for name, error in differences(model, peer).items() if error > tolerance(peer)}
+    if not errors:
+        return Verdict("agrees with MuJoCo")
+    detail = ", ".join(f"{name} by {error:.2g}" for name, error in errors.items())
+    has_muscles = (peer.actuator_gaintype == mujoco.mjtGain.mjGAIN_MUSCLE).any()
+    if has_muscles and all("actuator" in name and error < FROM_LENGTH_RANGES for name, error in errors.items()):
+        return Verdict("agrees with MuJoCo but for its muscles' length ranges", detail)
+    return Verdict("differs from MuJoCo", detail, failed=True)
+
+
+def run(path: Path, peer: mujoco.MjModel) -> Verdict:
+    scene, data, rng = load_scene_quietly(path), mujoco.MjData(peer), np.random.default_rng(0)
+    low, high = np.where(peer.actuator_ctrllimited.astype(bool), peer.actuator_ctrlrange.T, [[-1], [1]])
+    steps, ours, theirs = max(1, round(HOLD / scene.dt)), 0.0, 0.0
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ts.TorsorWarning)
+        sim = ts.Simulation(scene)
+        while sim.time < DURATION:
+            sim.controls = data.ctrl = rng.uniform(low, high)
+            sim.step(steps)
+            mujoco.mj_step(peer, data, steps)
+            ours, theirs = max(ours, np.abs(sim.v).max()), max(theirs, np.abs(data.qvel).max())
+    if ours > max(FASTER * theirs, FAST):
+        return Verdict("MJCF runs away", f"{ours:.3g} against MuJoCo's {theirs:.3g} rad/s or m/s", failed=True)
+    return Verdict("runs under random controls", f"at up to {ours:.3g}, and MuJoCo at {theirs:.3g}")
