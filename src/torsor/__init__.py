@@ -69,6 +69,7 @@ if TYPE_CHECKING:
         size_motors,
     )
     from torsor.compiler.compiled import Compiled, compile
+    from torsor.compiler.cuda.arrays import DeviceArray
     from torsor.contact.collide import Impact, RigidBody, collide
     from torsor.dynamics.control_functions import (
         centroidal_momentum_matrix,
@@ -121,6 +122,7 @@ else:
             "tendon_lengths",
         ),
         "compiler.compiled": ("Compiled", "compile"),
+        "compiler.cuda.arrays": ("DeviceArray",),
         "dynamics.control_functions": (
             "centroidal_momentum_matrix",
             "constrained_dynamics",
@@ -185,6 +187,7 @@ __all__ = [
     "Compiled",
     "Contact",
     "Cylinder",
+    "DeviceArray",
     "DivergenceError",
     "Ellipsoid",
     "FileError",

@@ -1,6 +1,6 @@
 """The data of collision detection: what is constant in a scene, what each world has, and the work of one query."""
 
-from torsor.compiler.notation import Buffer, Record, Separate, Span, Unmasked
+from torsor.compiler.notation import Buffer, Constant, Record, Separate, Span, Unmasked
 from torsor.compiler.scalar import Truth
 from torsor.spatial.vectors import Mat3, Vec3
 
@@ -107,7 +107,7 @@ class Terrains(Record):
     triangles: Span[Triangle]
 
 
-class Space(Record):
+class Space(Constant):
     """What all worlds of a scene share. The colliders are the planes, the other fixed shapes, and those that move."""
 
     colliders: Span[Collider]

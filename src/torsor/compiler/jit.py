@@ -1,9 +1,11 @@
 """LLVM itself: the host's CPU, IR to object code, and object code into this process."""
 
+import contextlib
 import ctypes
 import functools
 import os
 import threading
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from torsor.compiler import python_api
@@ -41,6 +43,10 @@ class Target(NamedTuple):
         return self.has("fma") or not self.triple.startswith("x86_64")
 
     @property
+    def is_gpu(self) -> bool:
+        return self.triple.startswith("nvptx")
+
+    @property
     def windows(self) -> bool:
         return "-windows" in self.triple
 
@@ -51,7 +57,7 @@ def function_attributes(target: Target) -> str:
     A large stack frame must touch its pages in order, or it could step over the guard page. On Windows LLVM sees to
     that by calling the system's `__chkstk`, and would take "inline-asm" for the name of a function to call instead.
     """
-    return "nounwind" if target.windows else 'nounwind "probe-stack"="inline-asm"'
+    return "nounwind" if target.windows or target.is_gpu else 'nounwind "probe-stack"="inline-asm"'
 
 
 @functools.cache
@@ -98,13 +104,20 @@ def object_code(ir: str, target: Target, *, optimise: bool = False) -> bytes:
         emitter = machine(target)
         if _has_small_model(target):  # the loader reserves no room for its stubs' table, but rounds this to a page
             ir += "\n@room_for_stubs = global i64 1"
-        with _llvm().create_context() as context, _llvm().parse_assembly(ir, context) as module:
-            module.triple = emitter.triple
-            module.data_layout = str(emitter.target_data)
-            module.verify()
-            if optimise:
-                _optimise(module, emitter)
+        with parsed(ir, emitter, optimise=optimise) as module:
             return bytes(emitter.emit_object(module))
+
+
+@contextlib.contextmanager
+def parsed(ir: str, emitter: Any, *, optimise: bool) -> Iterator[Any]:
+    """LLVM's module, ready for this code generator. The caller holds the lock."""
+    with _llvm().create_context() as context, _llvm().parse_assembly(ir, context) as module:
+        module.triple = emitter.triple
+        module.data_layout = str(emitter.target_data)
+        module.verify()
+        if optimise:
+            _optimise(module, emitter)
+        yield module
 
 
 def _optimise(module: Any, emitter: Any) -> None:
@@ -118,14 +131,15 @@ def _optimise(module: Any, emitter: Any) -> None:
 class Library:
     """Object code loaded into this process, for as long as this object lives."""
 
-    def __init__(self, code: bytes) -> None:
+    def __init__(self, *objects: bytes) -> None:
         with lock:
             llvm = _llvm()
-            self._code = code  # LLVM reads it in place
+            self._objects = objects  # LLVM reads them in place
             # The small code model needs code and constants within 2 GB. Only llvmlite's memory manager sees to that.
             together = _has_small_model(host()) or None
             self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine(host()), use_lmm=together)
-            self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+            for code in objects:
+                self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
             self._engine.finalize_object()
             if table := self.address("python_api"):
                 ctypes.c_void_p.from_address(table).value = python_api.table_address()

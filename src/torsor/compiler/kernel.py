@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from torsor.compiler import cache, jit, python_api
+from torsor.compiler import addresses, cache, jit, python_api
 from torsor.compiler.batch import Batch
 from torsor.compiler.graph import Check, OverBudget
 from torsor.compiler.interpreter import interpret
@@ -22,7 +22,7 @@ from torsor.compiler.llvm.transpose import SHORT_ROW
 from torsor.compiler.program import Function, Program, trace
 from torsor.compiler.threads import get_threads, map_tasks
 from torsor.compiler.traced_array import holds_traced, inline, tracing
-from torsor.core.arrays import Array
+from torsor.core.arrays import Array, is_on_device
 from torsor.core.errors import TorsorError
 
 # Nodes in the largest graph that is compiled. That takes about ten seconds, and its spills fit any thread's stack.
@@ -88,7 +88,8 @@ class Kernel:
                 stored = self._cached_or_compiled(form, _bare_body, library=False)
                 self._bodies[form] = jit.Library(stored[8:]) if stored else None
         if library := self._bodies[form]:
-            return library.address("body")
+            addresses.code[address := library.address("body")] = self
+            return address
         return ctypes.cast(self._callback, ctypes.c_void_p).value if form == Format() else None
 
     @functools.cached_property
@@ -120,16 +121,19 @@ class Kernel:
 
     def _cached_or_compiled(self, form: Format, write: Callable[[Program, Format], str], *, library: bool) -> bytes:
         """The number of operations, then the object code; nothing for a function past the budget."""
-        program = functools.cache(lambda: self._program_within_budget(form.real_bytes, library))
-        identity = self._identity or program()
+
+        def compiled(program: Program) -> bytes:
+            return program.operations.to_bytes(8) + jit.object_code(write(program, form), jit.host())
+
+        return self.stored((form.lanes, write.__name__, python_api.FIELDS), compiled, form.real_bytes, library=library)
+
+    def stored(self, purpose: object, make: Callable[[Program], bytes], real_bytes: int, *, library: bool) -> bytes:
+        """What `make` gives for the program, which `purpose` names in the cache; nothing past the budget."""
+        program = functools.cache(lambda: self._program_within_budget(real_bytes, library))
         ports = (self.function.inputs, self.function.outputs, self.function.exact)
-        name = cache.key(identity, ports, self._budget, form, write.__name__, jit.host(), python_api.FIELDS)
-        stored = cache.read(name)
-        if stored is None:
-            stored = b""
-            if traced := program():
-                stored = traced.operations.to_bytes(8) + jit.object_code(write(traced, form), jit.host())
-            cache.write(name, stored)
+        name = cache.key(self._identity or program(), ports, self._budget, purpose, real_bytes, jit.host())
+        if (stored := cache.read(name)) is None:
+            cache.write(name, stored := make(traced) if (traced := program()) else b"")
         return stored
 
     def _program_within_budget(self, real_bytes: int, library: bool) -> Program | None:
@@ -141,6 +145,10 @@ class Kernel:
     def _call(self, *arguments: object) -> Any:
         if tracing.depth and holds_traced(arguments):
             return inline(self.function, arguments[:-1], arguments[-1])
+        if any(map(is_on_device, arguments[:-1])):
+            from torsor.compiler.cuda.functions import call
+
+            return call(self, arguments[:-1], arguments[-1])
         batch = Batch(self.function, arguments[:-1], arguments[-1])
         if batch.rows:
             code = self.code(self._batch_lanes() if batch.shape else 1)
@@ -176,13 +184,15 @@ class Kernel:
         for failed in map_tasks(run, range(0, batch.rows, step), threads):
             if failed >= 0:
                 row, status = divmod(failed, STATUS_LIMIT)
-                raise batch.error(row, self._failed_check(status) if status else None)
+                raise batch.error(row, self.failed_check(status))
 
     @functools.cached_property
     def _checks(self) -> list[Check]:
         """Traced again on the first failure, so that cached code need not carry its messages."""
         return self.program().checks
 
-    def _failed_check(self, status: int) -> TorsorError:
+    def failed_check(self, status: int) -> TorsorError | None:
+        if not status:
+            return None
         _, message, error = self._checks[-status]
         return error(message)

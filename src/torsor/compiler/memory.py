@@ -7,10 +7,12 @@ import ctypes
 import functools
 import math
 import weakref
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from torsor.compiler import addresses
 from torsor.compiler.ir.layout import Format, Storage, Stored, dtype_of
 from torsor.compiler.ir.records import POINTER, Buffer, fields_of, is_record, item_of
 from torsor.compiler.llvm.text import CACHE_LINE
@@ -48,11 +50,14 @@ class Memory:
     """
 
     def __init__(self, record: type, form: Format = Format(), count: int = 1, *, single: bool = False) -> None:  # noqa: B008
-        self.form, self._stored = form, Stored(record, Storage.SINGLE if single else Storage.LANES)
-        self.records = aligned_zeros((count,), dtype_of(self._stored, form))
+        self.form, self.stored = form, Stored(record, Storage.SINGLE if single else Storage.LANES)
+        self.records = aligned_zeros((count,), dtype_of(self.stored, form))
         self.address: int = self.records.ctypes.data
         self._targets: dict[str, object] = {}
         self._fields: dict[str, Records] = {}
+        self.own_spans: dict[str, Records] = {}  # from `new_spans`, unless they are shared
+        self._watcher: Callable[[], Callable[[], None] | None] = lambda: None
+        addresses.memories[self.address] = self
         if buffers := [self[path] for path in _buffer_paths(record)]:
             weakref.finalize(self, _free_buffers, buffers).atexit = False
 
@@ -68,12 +73,12 @@ class Memory:
     def part(self, records: slice) -> Memory:
         """Some of the records, whose spans and pointers can then be set apart from the others'."""
         part = copy.copy(self)
-        part.records, part._targets, part._fields = self.records[records], {"": self}, {}
+        part.records, part._targets, part._fields, part.own_spans = self.records[records], {"": self}, {}, {}
         part.address = part.records.ctypes.data
         return part
 
     def _item_dtype(self, path: str) -> np.dtype[Any]:
-        return _item_dtype(self._stored, path, self.form)
+        return _item_dtype(self.stored, path, self.form)
 
     def new_spans(self, path: str, length: int, *, shared: bool = False) -> Records:
         """Give each record's span `length` items, and return them with the axes (record, item).
@@ -82,6 +87,9 @@ class Memory:
         """
         items = aligned_zeros((1 if shared else len(self.records), length), self._item_dtype(path))
         self._point(path, items, length, 0 if shared else items.strides[0])
+        addresses.spans[items.ctypes.data] = items
+        if not shared:
+            self.own_spans[path] = items
         return items
 
     def attach(self, path: str, items: Records) -> None:
@@ -90,13 +98,19 @@ class Memory:
         They are not copied, unless they are a table in float64 and these records are in float32.
         """
         wanted = self._item_dtype(path)
-        if items.dtype != wanted.base and items.dtype == _item_dtype(self._stored, path, Format(self.form.lanes)).base:
+        if items.dtype != wanted.base and items.dtype == _item_dtype(self.stored, path, Format(self.form.lanes)).base:
             items = narrowed(items, wanted.base)
         if (items.dtype, items.shape[1:]) != (wanted.base, wanted.shape) or not items.flags.c_contiguous:
             raise TypeError(f"{path} takes a contiguous array of {wanted}, not one of {items.dtype} {items.shape}")
         self._point(path, items, len(items), 0)
 
+    def call_before_repointing(self, method: Callable[[], None]) -> None:
+        """Whenever a span is about to get other items. The method's object is not kept alive."""
+        self._watcher = weakref.WeakMethod(method)
+
     def _point(self, path: str, items: Records, length: int, stride: int) -> None:
+        if method := self._watcher():
+            method()
         header, self._targets[path] = self[path], items
         offsets = stride * np.arange(len(header), dtype=np.uint64) if stride else 0
         header["data"], header["size"] = items.ctypes.data + offsets, length
@@ -110,7 +124,7 @@ class Memory:
         """Itself; or of one record in float64, a copy in float32 with all that it points to."""
         if real_bytes == self.form.real_bytes:
             return self
-        kind, storage = self._stored
+        kind, storage = self.stored
         other = Memory(kind, Format(self.form.lanes, real_bytes), single=storage is Storage.SINGLE)
         other.records[...] = narrowed(self.records, other.records.dtype)
         for path in _buffer_paths(kind):
@@ -141,6 +155,12 @@ class Memory:
         header[()] = (allocation + -allocation % CACHE_LINE, length, length, allocation)
         _free(old)
         return self.items(path, record, lane)
+
+    def release(self, path: str, record: int = 0, lane: int = 0) -> None:
+        """Free a buffer's memory, and leave it empty."""
+        old = int((header := self._header(path, record, lane))["allocation"])
+        header[()] = (0, 0, 0, 0)
+        _free(old)
 
     def _header(self, path: str, record: int, lane: int) -> Records:
         header: Records = self[path][record : record + 1].reshape(-1)[lane : lane + 1].reshape(())

@@ -1,13 +1,14 @@
 """All that code which branches on its data is written with. docs/architecture.md shows how."""
 
 from torsor.compiler.front.marks import call_entry, call_kernel, inline, lane_by_lane, lowest, prefetch, procedure
-from torsor.compiler.ir.records import Buffer, Masked, Pointer, Record, Separate, Shared, Span, Unmasked
+from torsor.compiler.ir.records import Buffer, Constant, Masked, Pointer, Record, Separate, Shared, Span, Unmasked
 from torsor.compiler.width import by_width
 
 __all__ = [
     "END",
     "NONE",
     "Buffer",
+    "Constant",
     "Masked",
     "Pointer",
     "Record",

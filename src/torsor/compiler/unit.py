@@ -7,9 +7,10 @@ import json
 import os
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
-from torsor.compiler import cache, jit
+from torsor.compiler import addresses, cache, jit
 from torsor.compiler.ir.layout import Format, Storage, Stored
 from torsor.compiler.ir.records import field_from
 from torsor.compiler.memory import Memory
@@ -26,11 +27,18 @@ def is_checked() -> bool:
     return os.environ.get("TORSOR_CHECKED", "").strip() not in ("", "0")
 
 
+@dataclass(frozen=True)
+class UnitEntry:
+    unit: Unit
+    entry: Entry
+
+
 class Unit:
     """Each entry is a `@procedure` of annotated records that returns nothing. `notice` is printed before compiling."""
 
     def __init__(self, *entries: Entry, notice: str = "", fuse: bool = True) -> None:
-        self._entries, self._notice, self._fuse = entries, notice, fuse
+        self._entries, self.notice, self._fuse = entries, notice, fuse
+        self.entries = {entry: UnitEntry(self, entry) for entry in entries}
         self._builds: dict[tuple[Format, bool], Build] = {}
 
     def build(self, form: Format) -> Build:
@@ -38,7 +46,7 @@ class Unit:
         if key not in self._builds:
             with jit.lock:
                 if key not in self._builds:
-                    self._builds[key] = Build(self._cached_or_compiled(*key), form)
+                    self._builds[key] = Build(self, self._cached_or_compiled(*key), form)
         return self._builds[key]
 
     def module_text(self, form: Format, target: jit.Target, checked: bool) -> tuple[str, list[str | None]]:
@@ -56,12 +64,16 @@ class Unit:
             linker.export(f"entry.{entry.__name__}", reader.procedure(entry, forms)[0])
         return linker.module.text(), linker.faults
 
+    def identity(self) -> object:
+        """With this package's source, it determines the code."""
+        return [_identity(entry) for entry in self._entries], self._fuse
+
     def _cached_or_compiled(self, form: Format, checked: bool) -> bytes:
         """A line of JSON with the messages, then the object code."""
-        name = cache.key([_identity(entry) for entry in self._entries], form, checked, self._fuse, jit.host())
+        name = cache.key(self.identity(), form, checked, jit.host())
         if (stored := cache.read(name)) is None:
-            if self._notice and sys.stderr is not None:
-                print(self._notice, file=sys.stderr, flush=True)
+            if self.notice and sys.stderr is not None:
+                print(self.notice, file=sys.stderr, flush=True)
             text, faults = self.module_text(form, jit.host(), checked)
             stored = json.dumps(faults).encode() + b"\n" + jit.object_code(text, jit.host(), optimise=True)
             cache.write(name, stored)
@@ -80,14 +92,17 @@ def _identity(entry: Entry) -> tuple[object, ...]:
 class Build:
     """A unit's code for one format."""
 
-    def __init__(self, stored: bytes, form: Format) -> None:
+    def __init__(self, unit: Unit, stored: bytes, form: Format) -> None:
+        self._unit = unit
         faults, _, code = stored.partition(b"\n")
         self._faults, self._library, self._form = json.loads(faults), jit.Library(code), form
         self._functions: dict[Entry, Any] = {}
 
     def address(self, entry: Entry) -> int:
         """For `call_entry`. It is valid as long as this build is kept."""
-        return self._library.address(f"entry.{entry.__name__}")
+        address = self._library.address(f"entry.{entry.__name__}")
+        addresses.code[address] = self._unit.entries[entry]
+        return address
 
     def run(self, entry: Entry, *arguments: Memory) -> None:
         """Call an entry on the first record of each memory, with the GIL released."""

@@ -11,6 +11,14 @@ Array = np.ndarray[Any, np.dtype[np.float64]]
 Shape = tuple[int, ...]
 
 
+def is_on_device(value: object) -> bool:
+    """Whether it is some library's array on a GPU."""
+    try:
+        return hasattr(value, "__cuda_array_interface__")
+    except (RuntimeError, TypeError, KeyError):  # it is one, which its library will not share
+        return True
+
+
 def as_real(name: str, value: object, item: Shape = ()) -> np.ndarray[Any, Any]:
     """`value` as an array of real numbers whose last axes are `item`. An array is neither copied nor cast."""
     try:
@@ -18,6 +26,8 @@ def as_real(name: str, value: object, item: Shape = ()) -> np.ndarray[Any, Any]:
         if array.dtype.kind == "O":
             array = np.array([float(entry) for entry in array.flat]).reshape(array.shape)
     except (TypeError, ValueError, OverflowError) as error:
+        if is_on_device(value):
+            raise TorsorError(f"{name} is on a GPU, and is needed on the host here; copy it to NumPy") from None
         raise TorsorError(f"{name} must be an array of real numbers: {error}") from None
     if array.dtype.kind not in "fiub":
         found = {"c": "complex numbers", "U": "text", "S": "text"}.get(array.dtype.kind, str(array.dtype))

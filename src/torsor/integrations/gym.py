@@ -81,7 +81,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         steps_per_action: of the scene's dt.
         max_episode_steps: actions, after which an episode is truncated. By default, the scene's duration.
         render_mode: "rgb_array" lets `render` give a picture of each world, of `render_size` = (width, height).
-        dtype: as in `Worlds`.
+        dtype, device: as in `Worlds`. On a GPU too, the environment and its `worlds` answer in NumPy.
     """
 
     def __init__(
@@ -100,6 +100,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         max_episode_steps: int | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         dtype: DTypeLike = "float64",
+        device: str = "cpu",
         render_mode: str | None = None,
         render_size: tuple[int, int] = (320, 240),
     ) -> None:
@@ -130,7 +131,8 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
 
         self._stage = stage = Stage.of(self.scene)
         low, high = _bounded(stage) if action_bounds is None else _checked_bounds(stage, action_bounds, task)
-        self.worlds = Worlds(self.scene, num_envs, contact_forces=contact_forces, dtype=dtype)
+        self.worlds = Worlds(self.scene, num_envs, contact_forces=contact_forces, dtype=dtype, device=device)
+        self.worlds._exchange.answer_in_numpy()
         self.path, self._started = self.worlds.path, False
         self.action, self.previous_action = np.zeros((2, num_envs, len(low)))
         self.was_reset = np.ones(num_envs, bool)
@@ -215,14 +217,14 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
 
     def picture(self, world: int = 0) -> Pixels:
         """Of one world as it is now: (height, width, 3), in bytes. The camera follows the first robot."""
-        q = self.worlds._q[checked_count("world", world, least=0, most=self.num_envs - 1)].astype(np.float64)
+        q = self.worlds.q[checked_count("world", world, least=0, most=self.num_envs - 1)].astype(np.float64)
         if self._renderer is None:
             self._renderer = Renderer(self.scene._setup, *self._render_size)
         return self._renderer.picture(q)
 
     def _call(self, function: Callable[..., Any], *action: Array) -> Any:
         """With copies, which the function may keep or change."""
-        forces = [self.worlds._last_forces.copy()] if self.worlds._reporters else []
+        forces = [self.worlds._exchange.read(self.worlds._last_forces)] if self.worlds._reporters else []
         return function(self.worlds.q, self.worlds.v, *action, *forces)
 
     def _raw_observation(self) -> Any:

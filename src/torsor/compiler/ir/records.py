@@ -108,6 +108,10 @@ class Record:
             vars(self)[name] = value
 
 
+class Constant(Record):
+    """A record that is only read once it has been prepared, like all that it leads to. A GPU stores it once."""
+
+
 class Span(Generic[Item]):
     """A sequence whose length and memory Python decides. In lanes, an index must be the same in all of them.
 

@@ -51,9 +51,7 @@ class Writer(Instructions):
         registers = Registers(self.program, wanted_at_end, self._registers)
         spills = "%spills"
         for index, node in enumerate(self.program.nodes):
-            if index and index % _BLOCK_NODES == 0:  # an empty `callbr` ends a block in a way that LLVM does not undo
-                label = f"b{index}"
-                self.lines += [f'callbr void asm sideeffect "", ""() to label %{label} []', f"{label}:"]
+            self.cut_block(index)
             if node[0] not in LEAVES:
                 self.compute(index, node)
             yield index
@@ -63,6 +61,20 @@ class Writer(Instructions):
                     self.in_memory[leaving] = (spills, slot)
                     self.store(spills, slot, value)
         self.stack.append(f"{spills} = alloca {self.type}, i64 {registers.slots}")
+
+    def cut_block(self, index: int) -> None:
+        """Every so many nodes. An empty `callbr` ends a block in a way that LLVM does not undo."""
+        if index and index % _BLOCK_NODES == 0:
+            self.lines += [f'callbr void asm sideeffect "", ""() to label %b{index} []', f"b{index}:"]
+
+    def outputs_of(self, x: str) -> list[str]:
+        """Write all of a short program of one number, whose outputs are numbers."""
+        for index, node in enumerate(self.program.nodes):
+            if node[0] == "input":
+                self.values[2 * index] = x
+            elif node[0] != "const":
+                self.compute(index, node)
+        return [self.value(ref) for (ref,) in self.program.outputs]
 
     def value(self, ref: Ref) -> str:
         if ref in self.values:
@@ -137,13 +149,8 @@ def _sines_function(module: Module, lanes: int, real: Real) -> str:
     writer = Writer(module, program, lanes, real)
     writer.lines += [f"%{array}.at = getelementptr {real.name}, ptr %{array}, i64 %i" for array in ("x", "sin", "cos")]
     x = writer.load("%x.at", 0)
-    for index, node in enumerate(program.nodes):
-        if node[0] == "input":
-            writer.values[2 * index] = x
-        elif node[0] != "const":
-            writer.compute(index, node)
-    for array, (ref,) in zip(TRIGONOMETRIC, program.outputs, strict=True):
-        writer.store(f"%{array}.at", 0, writer.value(ref))
+    for array, value in zip(TRIGONOMETRIC, writer.outputs_of(x), strict=True):
+        writer.store(f"%{array}.at", 0, value)
     step = _with_huge_angles_mended(writer, x) if real is DOUBLE else writer.lines
     parameters = ["ptr noalias %x", "ptr noalias %sin", "ptr noalias %cos", "i64 %count"]
     module.define("internal void", name, parameters, [*loop("i", "0", "%count", lanes, step), "ret void"])

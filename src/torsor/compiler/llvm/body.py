@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from torsor.compiler.graph import Node
 from torsor.compiler.llvm.arithmetic import Writer
+from torsor.compiler.llvm.device import DeviceWriter
 from torsor.compiler.llvm.text import CACHE_LINE, DOUBLE, Module, Real
 from torsor.compiler.program import TRIGONOMETRIC, Program
 
@@ -29,7 +30,9 @@ def body_function(
 
     Unless it is `watchful`, it leaves numbers that are not finite for its caller to find.
     """
-    writer = _CheckingWriter(module, program, lanes, watchful, real)
+    writer = (_CheckingDeviceWriter if module.target.is_gpu else _CheckingWriter)(
+        module, program, lanes, watchful, real
+    )
     stores = defaultdict(list)
     for port, output in enumerate(program.outputs, start=len(program.inputs)):
         for entry, ref in enumerate(output):
@@ -84,3 +87,7 @@ class _CheckingWriter(Writer):
             self.read_input(port, entry)
         failed = self.operation("lt", [self.zero, status])
         self.lines.append(f"ret {self.type} {self.operation('select', [failed, status, self.nan_if_not_finite])}")
+
+
+class _CheckingDeviceWriter(_CheckingWriter, DeviceWriter):
+    pass

@@ -5,6 +5,7 @@ from __future__ import annotations
 from torsor.compiler.ir.divergence import Divergence
 from torsor.compiler.ir.layout import Format
 from torsor.compiler.ir.operations import Procedure
+from torsor.compiler.llvm.device import OnDevice, define_grow
 from torsor.compiler.llvm.masks import InLanes
 from torsor.compiler.llvm.procedure import OneWorld
 from torsor.compiler.llvm.text import Module
@@ -15,6 +16,9 @@ class ModuleLinker:
 
     def __init__(self, module: Module, form: Format) -> None:
         self.module, self.form = module, form
+        self._one_world = OnDevice if module.target.is_gpu else OneWorld
+        if module.target.is_gpu:
+            define_grow(module, form)
         self.faults: list[str | None] = []
         self._functions: dict[tuple[Procedure, bool], OneWorld] = {}
         self._divergences: dict[Procedure, Divergence] = {}
@@ -26,7 +30,7 @@ class ModuleLinker:
 
     def function(self, procedure: Procedure, *, in_lanes: bool) -> OneWorld:
         if (procedure, in_lanes) not in self._functions:
-            function = InLanes(self, self._divergence(procedure)) if in_lanes else OneWorld(self, procedure)
+            function = InLanes(self, self._divergence(procedure)) if in_lanes else self._one_world(self, procedure)
             function.define()
             self._functions[procedure, in_lanes] = function
         return self._functions[procedure, in_lanes]

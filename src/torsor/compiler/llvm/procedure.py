@@ -33,6 +33,8 @@ class Linker(Protocol):
 class OneWorld:
     """The function gives a status, which is 0 unless it or a callee stopped the run, and then its results."""
 
+    hint_if_long = ""
+
     def __init__(self, linker: Linker, procedure: Procedure) -> None:
         self.linker, self.procedure, self.form = linker, procedure, linker.form
         self.symbol = procedure.name
@@ -104,7 +106,7 @@ class OneWorld:
                 f"insertvalue {kind} {returned}, {result} {self.value(ref, self.varies(ref))}, {place}"
             )
         self.lines.append(f"ret {kind} {returned}")
-        hint = "alwaysinline" if len(self._nodes) <= _SHORT_PROCEDURE else ""
+        hint = "alwaysinline" if len(self._nodes) <= _SHORT_PROCEDURE else self.hint_if_long
         all_parameters = [*parameters, *self.hidden_parameters()]
         self.linker.module.define(f"internal fastcc {kind}", self.symbol, all_parameters, self.stack + self.lines, hint)
 
@@ -179,7 +181,7 @@ class OneWorld:
             case ir.CallEntry():
                 self.call_entry(operands)
             case ir.Prefetch():
-                self.scalars.prefetch(self.value(operands[0]))
+                self.prefetch(self.value(operands[0]))
             case ir.MarkPresent(slot):
                 self.mark_present(slot, self.value(operands[0]))
             case ir.Resize(item, poison):
@@ -193,6 +195,9 @@ class OneWorld:
         return None
 
     # Memory
+
+    def prefetch(self, address: str) -> None:
+        self.scalars.prefetch(address)
 
     def offset(self, address: str, count: int) -> str:
         return self.write(f"getelementptr i8, ptr {address}, i64 {count}") if count else address
@@ -296,20 +301,23 @@ class OneWorld:
     def call_entry(self, operands: list[Ref]) -> None:
         if self.instructions(True).lanes != self.form.lanes:
             raise ir.NotationError(f"{self.procedure.name} calls an entry, so it cannot run lane by lane")
-        function, *records = (
+        records = [
             self.write(f"inttoptr {self.argument(ref)} to ptr")
             if kind_of(self._nodes[ref >> 1]) is int
             else self.value(ref)
-            for ref in operands
-        )
-        status = self.write(f"call i32 {function}({', '.join(f'ptr {record}' for record in records)})")
+            for ref in operands[1:]
+        ]
+        status = self.call_by_address("entry", "i32", operands[0], records)
         fault = self.linker.fault(f"an entry that {self.procedure.name} called failed a check, or ran out of memory")
         self.stop_if(self.write(f"icmp ne i32 {status}, 0"), fault)
 
     def call_kernel(self, operands: list[Ref]) -> str:
         if self.instructions(True).lanes != self.form.lanes:
             raise ir.NotationError(f"{self.procedure.name} calls a kernel, so it cannot run lane by lane")
-        function = self.write(f"inttoptr i64 {self.value(operands[0])} to ptr")
-        return self.write(
-            f"call {self.instructions(True).type} {function}({', '.join(map(self.argument, operands[1:]))})"
+        return self.call_by_address(
+            "kernel", self.instructions(True).type, operands[0], [*map(self.value, operands[1:])]
         )
+
+    def call_by_address(self, kind: str, result: str, address: Ref, pointers: list[str]) -> str:
+        function = self.write(f"inttoptr i64 {self.value(address)} to ptr")
+        return self.write(f"call {result} {function}({', '.join(f'ptr {each}' for each in pointers)})")

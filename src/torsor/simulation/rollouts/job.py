@@ -57,6 +57,7 @@ class Job(NamedTuple):
     real_bytes: int = 8
     sensors: SensorPlan | None = None
     cost_readings: Mapping[str, Reading] = {}  # its further arguments that the worlds themselves give
+    gpu: int | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle would write out every copy of what is broadcast."""
@@ -99,7 +100,7 @@ def run_job(job: Job) -> tuple[str, Outcome]:
     stage, outcome, stop = job.stage, job.outcome(), threading.Event()
     form = stage.form(job.real_bytes)
     groups = stage.groups(len(job.controls), form.lanes, 1 if form.lanes == 1 else _MOST_WORLDS, _GROUPS_PER_THREAD)
-    idle = _idle_batches(job, {group.stop - group.start for group in groups})
+    idle = idle_batches(job, {group.stop - group.start for group in groups})
 
     def run(group: slice) -> None:
         part, count = job.of(group), group.stop - group.start
@@ -111,7 +112,8 @@ def run_job(job: Job) -> tuple[str, Outcome]:
                 worlds.use_sensors(job.sensors)
         try:
             worlds.reset(np.arange(count), part.start)
-            for _ in _bursts(part, worlds, outcome.of(group)):
+            for now in bursts(part, form.lanes, _MOST_ENTRIES if job.cost else None):
+                _advance(part, worlds, now, outcome.of(group))
                 if stop.is_set():
                     return
         except BaseException:
@@ -127,14 +129,14 @@ def run_job(job: Job) -> tuple[str, Outcome]:
     return "lanes" if form.lanes > 1 else "general", outcome
 
 
-def _idle_batches(job: Job, counts: set[int]) -> dict[int, queue.SimpleQueue[WorldBatch]]:
+def idle_batches(job: Job, counts: set[int]) -> dict[int, queue.SimpleQueue[WorldBatch]]:
     """By their count of worlds. A batch is quicker to reset than to build, and a planner repeats one kind of rollout.
 
     So the stage keeps the last job's for one that sets the same properties. A heap's are too large to keep.
     """
     varied = {(field, name) for field, by_name in job.start.properties.items() for name in by_name}
     kind, (last_kind, idle) = (
-        (counts, job.reporters, job.sensors, varied, job.real_bytes, is_checked()),
+        (counts, job.reporters, job.sensors, varied, job.real_bytes, job.gpu, is_checked()),
         job.stage.idle_batches,
     )
     if kind != last_kind:
@@ -144,18 +146,17 @@ def _idle_batches(job: Job, counts: set[int]) -> dict[int, queue.SimpleQueue[Wor
     return idle
 
 
-def _bursts(job: Job, worlds: WorldBatch, outcome: Outcome) -> Iterator[None]:
-    """Take all steps, and yield between compiled runs. No result depends on where those end."""
+def bursts(job: Job, lanes: int, most_entries: int | None) -> Iterator[slice]:
+    """All steps, in runs that are sized by how long the caller takes over each. No result depends on where they end."""
     count, steps, _ = job.controls.shape
     entries = count * max(1, job.start.q.shape[1] + job.start.v.shape[1])
-    longest = max(1, _MOST_ENTRIES // entries) if job.cost else steps
-    done, span = 0, max(1, _FIRST_BURST * worlds.memory.form.lanes // entries)
+    longest = max(1, most_entries // entries) if most_entries else steps
+    done, span = 0, max(1, _FIRST_BURST * lanes // entries)
     while done < steps:
         began, now = time.perf_counter(), slice(done, min(done + min(span, longest), steps))
-        _advance(job, worlds, now, outcome)
+        yield now
         span = max(1, int((now.stop - done) * min(32, _BURST_SECONDS / (time.perf_counter() - began + 1e-9))))
         done = now.stop
-        yield
 
 
 def _advance(job: Job, worlds: WorldBatch, now: slice, outcome: Outcome) -> None:
@@ -166,25 +167,29 @@ def _advance(job: Job, worlds: WorldBatch, now: slice, outcome: Outcome) -> None
         return
     every_step = rows if job.every == 1 else job.track(now.stop - now.start)
     worlds.advance(job.controls[:, now], 1, 1, every_step)
-    _add_costs(job, now, every_step, ~(worlds.diverged() | np.isnan(outcome.cost)), outcome)
+    add_costs(job, now, every_step, ~(worlds.diverged() | np.isnan(outcome.cost)), outcome)
     if job.every > 1:
         kept = every_step.part(slice(None), slice(first - 1, None, job.every))
         for target, source in zip(rows, kept, strict=True):
             target[...] = source
 
 
-def _add_costs(job: Job, now: slice, track: Track, wanted: Flags, outcome: Outcome) -> None:
+def sum_costs(so_far: Array, costs: Array) -> Array:
+    """Step by step in order, so that the sum is rounded alike in any batch. It spoils `costs`."""
+    with np.errstate(over="ignore"):
+        costs[..., 0] += so_far
+        return np.cumsum(costs, axis=-1)[..., -1]
+
+
+def add_costs(job: Job, now: slice, track: Track, wanted: Flags, outcome: Outcome) -> None:
     """An error is kept for the end, since it is none if its world goes on to diverge."""
 
     def add(worlds: Any) -> None:
-        """Step by step in order, so that the sum is rounded alike in any batch."""
         assert job.cost is not None
         inputs = {name: array[worlds, now] for name, array in job.cost_inputs.items()}
         inputs |= {name: reading.of(track, worlds) for name, reading in job.cost_readings.items()}
         costs = job.cost(track.q[worlds], track.v[worlds], job.controls[worlds, now], **inputs)
-        with np.errstate(over="ignore"):
-            costs[..., 0] += outcome.cost[worlds]
-            outcome.cost[worlds] = np.cumsum(costs, axis=-1)[..., -1]
+        outcome.cost[worlds] = sum_costs(outcome.cost[worlds], costs)
 
     try:
         add(slice(None) if wanted.all() else wanted)

@@ -16,6 +16,7 @@ from torsor.core.errors import TorsorError, listing
 from torsor.core.limits import checked_count, require_memory
 from torsor.dynamics.functions import forward_dynamics
 from torsor.model import Model
+from torsor.simulation.rollouts.devices import gpu_number
 from torsor.simulation.rollouts.job import Job, Outcome, run_job, unbroadcast
 from torsor.simulation.rollouts.precision import DistanceWatch, real_bytes_of
 from torsor.simulation.rollouts.readings import readings_for
@@ -48,7 +49,7 @@ class Rollout:
     cost: Array | None  # the sum over all steps; infinite for a world that diverged
     diverged: Flags  # what diverged stays as it was before that step
     residual: Array  # the contact solver's largest, in m/s
-    path: str  # "lanes" or "general"
+    path: str  # "lanes", "general" or "cuda"
     unconverged: Indices  # how many steps the contact solver did not converge in
 
     def __repr__(self) -> str:
@@ -79,6 +80,7 @@ def rollout(
     executor: Executor | None = None,
     worlds_per_task: int | None = None,
     dtype: DTypeLike = "float64",
+    device: str = "cpu",
 ) -> Rollout:
     """Run many worlds of one scene. The worlds' axes of all arguments broadcast.
 
@@ -99,9 +101,10 @@ def rollout(
             recording's key such as "sensor/NAME" or "ROBOT/LINK/contact_force" gives it that of each step.
         executor: shares the worlds out among its workers, `worlds_per_task` at a time.
         dtype: of the step's arithmetic, and of q, v and the forces: "float64" or "float32".
+        device: "cpu", or an NVIDIA GPU: "cuda" or "cuda:N". Arguments and results are NumPy's on either.
     """
     stage = Stage.of(scene := as_scene(scene))
-    real_bytes = real_bytes_of(dtype)
+    real_bytes, gpu = real_bytes_of(dtype), gpu_number(device)
     planned = _checked_controls(scene, stage, controls, steps)
     given = {"q": q, "v": v, "kp": kp, "kd": kd, "armature": armature, "damping": damping, "friction": friction}
     given_masses = {"mass_scale": mass_scale, "payload": payload, "com": com}
@@ -127,7 +130,7 @@ def rollout(
     planned, start = flat(planned, planned.shape[-1:]), variations.start(shape)
     if controls is None and kp is not None:
         planned = np.broadcast_to(_own_controls(stage, start)[:, None], planned.shape)
-    job = Job(stage, start, planned, every, reporters, cost, inputs_by_step, real_bytes, plan, readings)
+    job = Job(stage, start, planned, every, reporters, cost, inputs_by_step, real_bytes, plan, readings, gpu)
     stage.crowding.check(start.q)
     path, outcome = _run(job, executor, worlds_per_task)
     _refuse_faults(job, outcome, shape, variations.changes_inertia)
@@ -207,7 +210,15 @@ def _run(job: Job, executor: Executor | None, worlds_per_task: int | None) -> tu
         raise TorsorError("worlds_per_task is given, but no executor")
     if not isinstance(executor, Executor | None):
         raise TorsorError("executor must be a concurrent.futures.Executor; of a Dask client, take get_executor()")
-    return run_job(job) if executor is None or not len(job.controls) else _shared_out(job, executor, worlds_per_task)
+    return _run_here(job) if executor is None or not len(job.controls) else _shared_out(job, executor, worlds_per_task)
+
+
+def _run_here(job: Job) -> tuple[str, Outcome]:
+    if job.gpu is None:
+        return run_job(job)
+    from torsor.simulation.rollouts.device_job import run_on_device
+
+    return run_on_device(job)
 
 
 def _shared_out(job: Job, executor: Executor, size: int | None) -> tuple[str, Outcome]:
@@ -219,7 +230,7 @@ def _shared_out(job: Job, executor: Executor, size: int | None) -> tuple[str, Ou
     options = {"pure": False} if type(executor).__module__.startswith("distributed.") else {}  # or Dask hashes each job
     try:
         for part in parts:
-            futures.append(executor.submit(run_job, job.of(part), **options))
+            futures.append(executor.submit(_run_here, job.of(part), **options))
         for part, future in zip(parts, futures, strict=True):
             path, found = future.result()
             for target, source in zip(outcome.arrays(), found.arrays(), strict=True):

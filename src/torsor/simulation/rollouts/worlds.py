@@ -12,12 +12,12 @@ from torsor.core.errors import TorsorError, unknown_name
 from torsor.core.limits import checked_count, require_memory
 from torsor.core.locks import ForkSafeLock
 from torsor.model import Model
-from torsor.simulation.rollouts.precision import DistanceWatch, real_bytes_of
-from torsor.simulation.rollouts.variations import Variations, chosen_rows
+from torsor.simulation.rollouts.devices import gpu_number, lasting_batch
+from torsor.simulation.rollouts.precision import real_bytes_of
+from torsor.simulation.rollouts.variations import Variations
 from torsor.simulation.scene import Scene
 from torsor.simulation.simulation import as_scene
 from torsor.simulation.snapshot import Snapshot, put_back, spread
-from torsor.simulation.worlds.batch import WorldBatch
 from torsor.simulation.worlds.convergence import warn_of_batch
 from torsor.simulation.worlds.single import SingleWorld
 from torsor.simulation.worlds.stage import Stage
@@ -43,6 +43,8 @@ class Worlds:
         contact_forces: the bodies and `ROBOT/LINK`s to report; True for all that can touch anything.
         snapshot: of a `Simulation`. The worlds start from it, now and at each reset, in place of the scene's start.
         dtype: of the step's arithmetic, and of what is read: "float64" or "float32".
+        device: "cpu", or an NVIDIA GPU: "cuda" or "cuda:N". There what is read is a `DeviceArray`, and the arrays of
+            PyTorch, JAX and CuPy serve as values.
     """
 
     def __init__(
@@ -53,6 +55,7 @@ class Worlds:
         contact_forces: bool | str | Iterable[str] = True,
         snapshot: Snapshot | None = None,
         dtype: DTypeLike = "float64",
+        device: str = "cpu",
     ) -> None:
         self._scene, count = as_scene(scene), checked_count("the number of worlds", count)
         self._stage = stage = Stage.of(self._scene)
@@ -60,9 +63,10 @@ class Worlds:
         size = _BYTES_PER_ENTRY * (1 + len(stage.q) + len(stage.v)) + 48 * len(self._reporters)
         require_memory("the worlds", count * size, "make fewer, or name fewer contact_forces")
         self._origin = None if snapshot is None else self._restored(snapshot)
-        form = stage.form(real_bytes_of(dtype))
-        self._watch = DistanceWatch(stage, form.real_bytes)
-        self._batch = WorldBatch(stage, count, form, self._reporters, stage.groups(count, form.lanes, count, 1))
+        self._batch, self._exchange = lasting_batch(
+            stage, count, real_bytes_of(dtype), self._reporters, gpu_number(device)
+        )
+        form = self._batch.memory.form
         self._lock = ForkSafeLock()  # compiled code runs without the GIL
 
         # What compiled code reads and writes
@@ -79,7 +83,7 @@ class Worlds:
         return len(self._q)
 
     def __repr__(self) -> str:
-        return f"<Worlds on the path {self.path!r}: {len(self)} worlds, {np.count_nonzero(self.diverged)} diverged>"
+        return f"<Worlds on the path {self.path!r}: {len(self)} worlds, {np.asarray(self.diverged).sum()} diverged>"
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("Worlds hold compiled code, and cannot be pickled or copied; make others from their scene")
@@ -94,62 +98,58 @@ class Worlds:
         return self._batch.path
 
     @property
-    def time(self) -> Array:
+    def time(self) -> Any:
         """Of each world, which a reset turns back."""
-        return self._batch.of_each_world("steps") * self._scene.dt
+        return self._exchange.time()
 
     @property
-    def q(self) -> Array:
-        return self._q.copy()
+    def q(self) -> Any:
+        return self._exchange.read(self._q)
 
     @property
-    def v(self) -> Array:
-        return self._v.copy()
+    def v(self) -> Any:
+        return self._exchange.read(self._v)
 
     @property
-    def tau(self) -> Array:
+    def tau(self) -> Any:
         """What the motors gave in the last step, laid out like v. It is zero for floating bases and free bodies."""
-        tau, of_robots = np.zeros_like(self._v), self._batch.of_each_item("dofs", "tau")
-        for robot in self._stage.robots:
-            dofs = robot.parts["dof"]
-            tau[:, dofs] = robot.own_torques(self._q[:, robot.parts["q"]], of_robots[:, dofs])
-        return tau
+        return self._exchange.tau(self._q)
 
     @property
-    def actuator_forces(self) -> Array:
+    def actuator_forces(self) -> Any:
         """What each of the scene's actuators gave in the last step."""
-        return self._batch.of_each_item("actuators", "force").copy()
+        return self._exchange.of_each_item("actuators", "force")
 
     @property
-    def activations(self) -> Array:
+    def activations(self) -> Any:
         """For each actuator; zero for one that has none."""
-        return self._batch.of_each_item("actuators", "activation").copy()
+        return self._exchange.of_each_item("actuators", "activation")
 
     @property
-    def contact_forces(self) -> dict[str, Array]:
+    def contact_forces(self) -> dict[str, Any]:
         """By body or link, (worlds, 3) in world axes: the mean over the steps of the last call."""
-        return dict(zip(self._reporters, self._mean_forces.transpose(1, 0, 2).copy(), strict=True))
+        return dict(zip(self._reporters, self._exchange.read_each(self._mean_forces), strict=True))
 
     @property
-    def sensors(self) -> dict[str, Array]:
+    def sensors(self) -> dict[str, Any]:
         """Each sensor's reading by name, (worlds, entries). All are computed whenever this is read."""
         with self._lock:
-            return self._batch.sensors(threaded=len(self) >= _LEAST_FOR_THREADS)
+            return self._exchange.sensors(threaded=len(self) >= _LEAST_FOR_THREADS)
 
     @property
-    def residual(self) -> Array:
+    def residual(self) -> Any:
         """The most by which a step of the last call missed the contact law, in m/s."""
-        return self._batch.residual()
+        return self._exchange.residual()
 
     @property
-    def unconverged(self) -> Indices:
+    def unconverged(self) -> Any:
         """How many steps since each world's reset the contact solver did not converge in. The first one warns."""
-        return self._batch.unconverged()
+        return self._exchange.unconverged()
 
     @property
-    def diverged(self) -> Flags:
+    def diverged(self) -> Any:
         """Such a world stays as it was before the step that failed, until it is reset or given a q or v."""
-        return self._batch.diverged()
+        return self._exchange.diverged()
 
     def step(self, controls: ArrayLike | None = None, n: int = 1, feedforward: ArrayLike | None = None) -> None:
         """Take `n` steps.
@@ -158,25 +158,30 @@ class Worlds:
             controls: (worlds, controls). They hold until others are given, or their world is reset.
             feedforward: a torque for each control, which is added before the effort limit, in this call only.
         """
-        n, everyone, item = checked_count("n", n, least=0), np.ones(len(self), bool), self._stage.controls.shape
-        held = self._controls if controls is None else chosen_rows("controls", controls, item, everyone)
-        added = 0 if feedforward is None else chosen_rows("feedforward", feedforward, item, everyone)
+        n, exchange, item = checked_count("n", n, least=0), self._exchange, self._stage.controls.shape
+        held = None if controls is None else exchange.rows("controls", controls, item)
+        added = None if feedforward is None else exchange.rows("feedforward", feedforward, item)
         if n and not self._has_stepped:
-            self._stage.crowding.check(self._q)
+            self._stage.crowding.check(np.asarray(self.q))
             self._has_stepped = True
         burst = max(1, _LONGEST_BURST // (1 + self._q.size + self._v.size))
         with self._lock:
-            self._controls[...], self._feedforward[...] = held, added
+            if held is not None:
+                exchange.write(self._controls, held)
+            if added is None:
+                exchange.clear(self._feedforward)
+            else:
+                exchange.write(self._feedforward, added)
             if n:
-                self._mean_forces[...] = self._batch.memory["worst_residual"] = 0
+                exchange.clear(self._mean_forces)
+                exchange.clear(self._batch.memory["worst_residual"])
                 for done in range(0, n, burst):
                     self._batch.hold(min(burst, n - done), threaded=len(self) * n >= _LEAST_FOR_THREADS)
-                self._mean_forces /= n
-        if not self._has_warned and self.unconverged.any():
+                exchange.divide(self._mean_forces, n)
+            exchange.after_steps(n, self._q)
+        if not self._has_warned and np.asarray(self.unconverged).any():
             self._has_warned = True
             warn_of_batch()
-        if self._watch.is_wanted:
-            self._watch.look_at(self._q[~self.diverged])
 
     def reset(
         self,
@@ -195,11 +200,16 @@ class Worlds:
 
     def _restart(self, mask: ArrayLike | None, given: Mapping[str, Any], origin: SingleWorld | None = None) -> None:
         """A `set` of what is given and a `reset`, in one pass."""
-        chosen, worlds = self._chosen(mask)
+        is_plain = origin is self._origin and all(value is None for value in given.values())
+        with self._lock:
+            if is_plain and self._exchange.repeat_reset(mask):
+                return
+        (chosen, worlds), given = self._chosen(mask), self._exchange.on_host("", given)
         start, q, v = Variations(self._stage, given, chosen).start(worlds.shape), given.get("q"), given.get("v")
         if not len(worlds):
             return
         with self._lock:
+            self._exchange.before_change(worlds, lasting=bool(start.properties) or origin is not self._origin)
             self._batch.reset(worlds, start)
             self._last_forces[worlds] = self._mean_forces[worlds] = 0
             if origin is None:
@@ -209,6 +219,8 @@ class Worlds:
                 spread(origin, self._batch, worlds)
                 (self._q[worlds], self._v[worlds]), self._controls[worlds] = origin.observe(), origin.controls()
                 self._place(worlds, None if q is None else start.q, None if v is None else start.v)
+            if is_plain:
+                self._exchange.keep_reset(chosen)
 
     def set(
         self,
@@ -229,21 +241,21 @@ class Worlds:
         chosen, worlds = self._chosen(mask)
         given = {"q": q, "v": v, "kp": kp, "kd": kd, "armature": armature, "damping": damping, "friction": friction}
         given_masses = {"mass_scale": mass_scale, "payload": payload, "com": com}
-        new = Variations(self._stage, given | given_masses, chosen).start(worlds.shape)
+        new = Variations(self._stage, self._exchange.on_host("", given | given_masses), chosen).start(worlds.shape)
         if len(worlds):
             with self._lock:
+                self._exchange.before_change(worlds, lasting=bool(new.properties))
                 if new.properties:
                     self._batch.properties.change(worlds, new.properties)
                 self._place(worlds, None if q is None else new.q, None if v is None else new.v)
 
     def set_force(self, name: str, force: ArrayLike, torque: ArrayLike = (0, 0, 0)) -> None:
         """Push a body at its centre of mass, or `ROBOT/LINK` at its origin, in world axes, until this is changed."""
-        everyone, worlds = self._chosen(None)
-        pushed, turned = chosen_rows("force", force, (3,), everyone), chosen_rows("torque", torque, (3,), everyone)
+        pushed, turned = self._exchange.rows("force", force, (3,)), self._exchange.rows("torque", torque, (3,))
         if not isinstance(name, str) or name not in self._stage.targets:
             raise unknown_name("moving body or link", name, self._stage.targets)
         with self._lock:
-            self._batch.set_force(worlds, name, pushed, turned)
+            self._exchange.set_force(name, pushed, turned)
 
     def _place(self, worlds: Indices, q: Array | None, v: Array | None) -> None:
         """What is not given stays."""
@@ -253,7 +265,7 @@ class Worlds:
             self._q[worlds], self._v[worlds] = q, v
 
     def _chosen(self, mask: ArrayLike | None) -> tuple[Flags, Indices]:
-        flags = np.ones(len(self), bool) if mask is None else as_real("mask", mask)
+        flags = np.ones(len(self), bool) if mask is None else as_real("mask", self._exchange.on_host("mask", mask))
         if flags.dtype != bool or flags.shape != (len(self),):
             found = f"{flags.dtype} of the shape {flags.shape}"
             raise TorsorError(f"mask must be None or {len(self)} bools, one for each world, but it holds {found}")

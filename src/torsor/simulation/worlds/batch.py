@@ -27,6 +27,7 @@ from torsor.simulation.worlds.start import Flags, Indices, Start, Track
 from torsor.solver.island import Island
 
 _RENORMALISED = 4  # roundings, by which normalising a unit quaternion again may change an entry
+CLEARED_BY_A_FORCE = ("asleep", "still", "load_change")  # of a free body's `Actor`, when that changes
 
 
 class WorldBatch:
@@ -43,7 +44,6 @@ class WorldBatch:
         self.stage, self.count, self._lanes = stage, count, (lanes := form.lanes)
         self.loaded: list[list[str]] = [[] for _ in stage.robots]
         self._rigs: Rigs | None = None
-        self._build = STEP.build(form)
         self.memory = worlds = Memory(World, form, math.ceil(count / lanes))
         indices = np.arange(worlds["index"].size).reshape(-1, lanes)
         worlds["index"] = np.where(indices < count, indices, NONE)
@@ -83,9 +83,13 @@ class WorldBatch:
             worlds[f"settings.{name}"] = value
         for name, table in self.stage.tables.items():
             worlds.attach(name, table)
-        worlds.link("space", self.stage.space(self._build, worlds.form.real_bytes))
+        worlds.link("space", self._prepared_space())
         worlds.attach("contact_entries", self.stage.contact_entries(worlds.form))
         self.use_kernels(self.loaded)
+
+    def _prepared_space(self) -> Memory:
+        self._build = STEP.build(self.memory.form)
+        return self.stage.space(self._build, self.memory.form.real_bytes)
 
     def use_kernels(self, loaded: list[list[str]]) -> None:
         """Those for forces on these links of each robot, in this order."""
@@ -163,7 +167,7 @@ class WorldBatch:
         if not len(self._readings):
             self._readings = np.zeros((self.count, 1, plan.width), self.memory.form.real)
             self.attach_stream("readings", self._readings)
-        map_tasks(lambda run: self._build.run(read_sensors, run), self.plans, get_threads() if threaded else 1)
+        self.call(read_sensors, threaded=threaded)
         return plan.by_name(self._readings[:, 0])
 
     def reset(self, worlds: Indices, start: Start) -> None:
@@ -193,17 +197,23 @@ class WorldBatch:
     def set_force(self, worlds: Indices, name: str, force: Array, torque: Array) -> None:
         """On one of the stage's `targets`. A body whose force changes wakes up."""
         (index, link), (block, lane) = self.stage.targets[name], np.divmod(worlds, self._lanes)
-        if link is not None:
-            if link not in self.loaded[index]:
-                self._add_load(index, link)
-            load = self.loads(index)[:, self.loaded[index].index(link)]
-            load[block, :3, lane], load[block, 3:, lane] = torque, force
-            return
-        bodies, own = self.spans["bodies"][:, index], (block, slice(None), lane)
-        changed = ((bodies["force"][own] != force) | (bodies["torque"][own] != torque)).any(axis=1)
-        bodies["force"][own], bodies["torque"][own] = force, torque
-        for field in ("asleep", "still", "load_change"):
-            self.spans["actors"][field][block[changed], index, lane[changed]] = 0
+        if link is not None and link not in self.loaded[index]:
+            self._add_load(index, link)
+        (forces, torques), own = self.force_views(name), (block, slice(None), lane)
+        old_force, old_torque = forces[own], torques[own]
+        forces[own], torques[own] = force, torque
+        if link is None:
+            changed = ((forces[own] != old_force) | (torques[own] != old_torque)).any(axis=1)
+            for field in CLEARED_BY_A_FORCE:
+                self.spans["actors"][field][block[changed], index, lane[changed]] = 0
+
+    def force_views(self, name: str) -> tuple[Records, Records]:
+        """Of the force and the torque on a body or a loaded link, with the axes (block, entry, lane)."""
+        index, link = self.stage.targets[name]
+        if link is None:
+            return self.spans["bodies"]["force"][:, index], self.spans["bodies"]["torque"][:, index]
+        load = self.loads(index)[:, self.loaded[index].index(link)]
+        return load[:, 3:], load[:, :3]
 
     def _add_load(self, robot: int, link: str) -> None:
         """A robot's kernel depends on which of its links are loaded."""
@@ -271,7 +281,10 @@ class WorldBatch:
             for name in ("controls", *Track._fields):
                 plan.attach(f"plan.{name}.data", np.zeros(0))
 
-    def call(self, entry: Entry) -> None:
+    def call(self, entry: Entry, *, threaded: bool = False) -> None:
+        if threaded:
+            map_tasks(lambda plan: self._build.run(entry, plan), self.plans, get_threads())
+            return
         for plan in self.plans:
             self._build.run(entry, plan)
 
@@ -279,7 +292,7 @@ class WorldBatch:
         """Take so many steps under the one row of the streams that are attached."""
         for wanted in self._steps:
             wanted[...] = steps
-        map_tasks(lambda plan: self._build.run(hold, plan), self.plans, get_threads() if threaded else 1)
+        self.call(hold, threaded=threaded)
 
     def advance(self, controls: Array, first: int, every: int, track: Track) -> None:
         """A step for each row of the controls. A row is written after `first` steps, and then after `every` more."""

@@ -1,0 +1,180 @@
+"""Arrays in a GPU's memory. Libraries exchange them without a copy by `__cuda_array_interface__`."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from torsor.compiler.cuda import elementwise
+from torsor.compiler.cuda.driver import Allocation, Device, device_holding, device_number
+from torsor.compiler.cuda.elementwise import Port
+from torsor.compiler.memory import narrowed
+from torsor.core.arrays import Shape
+from torsor.core.errors import TorsorError
+
+_LEGACY_STREAM = 1  # as the interface names the default stream
+
+
+class DeviceArray:
+    """An array on a GPU. `torch.as_tensor`, `cupy.asarray` and `jax.numpy.asarray` take it without a copy.
+
+    `numpy.asarray` copies it to the host. Slices of it are views; for anything else, give it to one of those.
+    """
+
+    def __init__(self, device: Device, port: Port, shape: Shape, dtype: Any, owner: object) -> None:
+        """The `owner` keeps the memory alive."""
+        self._device, self._port, self._owner = device, port, owner
+        self.shape, self.dtype = shape, np.dtype(dtype)
+
+    @property
+    def device(self) -> str:
+        return self._device.name
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        self._device.synchronize()  # some libraries pay no heed to the stream
+        return {
+            "version": 3,
+            "shape": self.shape,
+            "typestr": self.dtype.str,
+            "data": (self._port.address if math.prod(self.shape) else 0, False),
+            "strides": None if is_contiguous(self) else self._port.strides,
+            "stream": _LEGACY_STREAM,
+        }
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
+        if copy is False:
+            raise ValueError(f"an array on {self.device} cannot become a NumPy array without a copy")
+        packed = self if is_contiguous(self) else copy_of(self)
+        return np.asarray(self._device.download(packed._port.address, self.shape, self.dtype), dtype)
+
+    def __len__(self) -> int:
+        return len(_outline(self))
+
+    def __bool__(self) -> bool:
+        return bool(np.asarray(self))
+
+    def __getitem__(self, index: Any) -> DeviceArray:
+        parts = index if isinstance(index, tuple) else (index,)
+        if not all(each is None or each is ... or type(each) in (int, slice) for each in parts):
+            raise TorsorError("an array on a GPU takes only numbers and slices as indices; give it to PyTorch or NumPy")
+        outline = _outline(self)
+        return _like(self, outline, outline[parts if ... in parts else (*parts, ...)])
+
+    def __repr__(self) -> str:
+        return f"<DeviceArray on {self.device}: {self.dtype} of the shape {self.shape}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        raise TypeError("an array on a GPU cannot be pickled or copied; take numpy.asarray of it")
+
+
+def _outline(array: DeviceArray) -> np.ndarray[Any, Any]:
+    """Of the same shape and strides, for NumPy to work out views with. Its entries must never be read."""
+    return np.lib.stride_tricks.as_strided(np.empty(1, array.dtype), array.shape, array._port.strides, writeable=False)
+
+
+def _like(array: DeviceArray, outline: np.ndarray[Any, Any], view: np.ndarray[Any, Any]) -> DeviceArray:
+    port = Port(array._port.address + view.ctypes.data - outline.ctypes.data, view.strides)
+    return DeviceArray(array._device, port, view.shape, array.dtype, array._owner)
+
+
+def broadcast(array: DeviceArray, shape: Shape) -> DeviceArray:
+    return _like(array, outline := _outline(array), np.broadcast_to(outline, shape))
+
+
+def swapped(array: DeviceArray) -> DeviceArray:
+    """With its first two axes exchanged."""
+    return _like(array, outline := _outline(array), outline.swapaxes(0, 1))
+
+
+def with_item(array: DeviceArray, item: Shape) -> DeviceArray:
+    """With its last axis, which is contiguous, in this shape."""
+    port = Port(array._port.address, array._port.strides[:-1] + packed_strides(item, array.dtype.itemsize))
+    return DeviceArray(array._device, port, array.shape[:-1] + item, array.dtype, array._owner)
+
+
+def packed_strides(shape: Shape, size: int) -> tuple[int, ...]:
+    return tuple(size * math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+
+
+def is_contiguous(array: DeviceArray, first_axis: int = 0) -> bool:
+    """From this axis on."""
+    shape, strides = array.shape[first_axis:], array._port.strides[first_axis:]
+    wanted = packed_strides(shape, array.dtype.itemsize)
+    return 0 in shape or all(length == 1 or a == b for length, a, b in zip(shape, strides, wanted, strict=True))
+
+
+def empty(device: Device, shape: Shape, dtype: Any) -> DeviceArray:
+    size = np.dtype(dtype).itemsize
+    memory = Allocation(device, size * math.prod(shape))
+    return DeviceArray(device, Port(memory.address, packed_strides(shape, size)), shape, dtype, memory)
+
+
+def uploaded(device: Device, array: np.ndarray[Any, Any], dtype: np.dtype[Any] | None = None) -> DeviceArray:
+    """What is only broadcast is sent once."""
+    compact = array[(*(slice(1 if stride == 0 else None) for stride in array.strides), ...)]
+    compact = compact if dtype is None or dtype == array.dtype else narrowed(compact.astype(float, copy=False), dtype)
+    result = empty(device, compact.shape, compact.dtype)
+    device.upload(result._port.address, compact)
+    return result if compact.shape == array.shape else broadcast(result, array.shape)
+
+
+def apply(lines: tuple[str, ...], target: DeviceArray, *others: DeviceArray | int) -> DeviceArray:
+    """One of the kernels of `elementwise`, on arrays of the same shape and on numbers. Gives the first."""
+    ports = (each._port if isinstance(each, DeviceArray) else Port(each) for each in others)
+    elementwise.run(target._device, lines, target.shape, target._port, *ports)
+    return target
+
+
+def assign(target: DeviceArray, source: DeviceArray) -> DeviceArray:
+    source = source if source.shape == target.shape else broadcast(source, target.shape)
+    return apply(elementwise.COPY[target.dtype.itemsize], target, source)
+
+
+def copy_of(array: DeviceArray) -> DeviceArray:
+    return assign(empty(array._device, array.shape, array.dtype), array)
+
+
+def widened(array: DeviceArray) -> DeviceArray:
+    is_wide = array.dtype == np.float64
+    return array if is_wide else apply(elementwise.WIDEN, empty(array._device, array.shape, np.float64), array)
+
+
+def is_finite(array: DeviceArray) -> bool:
+    flag = uploaded(array._device, np.zeros(1, np.int64))
+    apply(elementwise.FIND_NOT_FINITE[array.dtype.itemsize], array, flag._port.address)
+    return not flag
+
+
+def on_device(name: str, value: Any, device: Device | None = None, *, written: bool = False) -> DeviceArray | None:
+    """A view of any library's array on a GPU, which must be this one if it is given. None for anything else."""
+    if not isinstance(value, DeviceArray):
+        try:
+            interface = value.__cuda_array_interface__
+        except AttributeError:
+            return None
+        except (RuntimeError, TypeError, KeyError) as error:  # a tensor that requires a gradient, or of bfloat16
+            raise TorsorError(f"{name} cannot be read on the GPU: {error}") from None
+        value = _from_interface(name, value, interface, device, written)
+    if device is not None and value._device is not device:
+        raise TorsorError(f"{name} is on {value.device}, but must be on {device.name}")
+    array: DeviceArray = value
+    return array
+
+
+def _from_interface(name: str, owner: Any, interface: Any, device: Device | None, written: bool) -> DeviceArray:
+    shape, dtype = tuple(map(int, interface["shape"])), np.dtype(interface["typestr"])
+    address, is_read_only = interface["data"]
+    strides = tuple(map(int, interface.get("strides") or packed_strides(shape, dtype.itemsize)))
+    if dtype.kind not in "fiub" or dtype.itemsize not in (1, 4, 8) or not dtype.isnative:
+        raise TorsorError(f"{name} must hold float32 or float64 on the GPU, or bools for a mask, but it holds {dtype}")
+    if interface.get("mask") is not None or any(each % dtype.itemsize for each in (address, *strides)):
+        raise TorsorError(f"{name} is masked or misaligned on the GPU; make a plain copy of it")
+    if written and is_read_only:
+        raise TorsorError(f"{name} is read-only")
+    if (holder := device_holding(address) if math.prod(shape) else device or device_number(0)) is None:
+        raise TorsorError(f"{name} claims to be on a GPU, but NVIDIA's driver does not know its address")
+    holder.synchronize()  # PyTorch and JAX do not say which stream is still writing it
+    return DeviceArray(holder, Port(address, strides), shape, dtype, owner)
