@@ -140,6 +140,7 @@ class _Robot:
         start, driven = setup.q[-len(self.joints) :], slice(-len(self.joints), None)
         self.targets = start if targets is None else targets
         self.kp, self.kd, self.effort = setup.kp[driven], setup.kd[driven], model.effort_limits[driven]
+        self.stiffness, self.rest = np.array([(j.stiffness, j.rest) for j in map(model.joint, model.joint_names)]).T
         for joint, position in zip(self.joints, start, strict=True):
             bullet.resetJointState(self.id, joint, position)
             bullet.setJointMotorControl2(self.id, joint, bullet.VELOCITY_CONTROL, force=0)
@@ -150,6 +151,7 @@ class _Robot:
     def apply_forces(self) -> None:
         q, v = self._joint_state()
         tau = np.clip(self.kp * (self.targets - q) - self.kd * v, -self.effort, self.effort)
+        tau -= self.stiffness * (q - self.rest)  # it has no joint springs
         bullet.setJointMotorControlArray(self.id, self.joints, bullet.TORQUE_CONTROL, forces=tau)
 
     def state(self) -> dict[str, np.ndarray]:

@@ -139,6 +139,8 @@ def _add_joint(root: Element, body: Element, robot: RobotSetup, joint: Joint, im
         "axis": joint.axis,
         "frictionloss": joint.friction,
         "armature": joint.armature,
+        "stiffness": joint.stiffness,
+        "springref": joint.rest,
     }
     if joint.mimic:
         add(body, "joint", **common, damping=joint.damping)

@@ -51,6 +51,8 @@ def check_translatable(setup: Setup, *, self_collision: bool = False, mimic: boo
         for joint in joints_of(robot.model):
             if (joint.mimic and not mimic) or joint.kind not in ("fixed", "revolute", "continuous", "prismatic"):
                 raise UntranslatableError(f"joint {joint.name}")
+        if robot.model.tendon_names or robot.model.actuator_names or robot.speed_limits:
+            raise UntranslatableError("tendons, actuators or speed limits")
         if robot.v.any():
             raise UntranslatableError("a robot that starts in motion")
     if any(any(body.resistance[:5]) for body in setup.bodies):

@@ -64,6 +64,7 @@ class Actuator:
     tendon: str | None
     site: Site | None
     adhesion: str | None
+    reach: float
     gear: tuple[float, ...]
     in_parent: bool
     reference: Site | None
@@ -98,6 +99,7 @@ def checked_actuator(name: str, **given: Any) -> Actuator:
         name=name,
         **{key: given[key] for key in (*TRANSMISSIONS, "reference", "slider", "activation", *_RANGES)},
         gear=values.floats(f"gear of {what}", gear, len(gear)),
+        reach=values.magnitude(f"reach of {what}", given["reach"]),
         in_parent=bool(given["in_parent"]),
         rod_length=None if given["slider"] is None else values.positive(f"rod_length of {what}", given["rod_length"]),
         offset=values.finite(f"offset of {what}", given["offset"]),
@@ -117,6 +119,8 @@ def _check_transmission(what: str, given: dict[str, Any]) -> None:
     for key, needed in (("reference", "site"), ("slider", "site"), ("rod_length", "slider")):
         if given[key] is not None and given[needed] is None:
             raise ModelError(f"{what} has a {key}, and so needs a {needed}")
+    if given["adhesion"] is None and given["reach"] != 0:
+        raise ModelError(f"{what} has a reach, which is only for adhesion")
     if given["slider"] is not None and given["reference"] is not None:
         raise ModelError(f"{what} has both a slider and a reference; give one of them")
 

@@ -279,6 +279,7 @@ class ModelBuilder:
         tendon: str | None = None,
         site: Site | str | None = None,
         adhesion: str | None = None,
+        reach: float = 0.0,
         gear: Any = 1.0,
         in_parent: bool = False,
         reference: Site | str | None = None,

@@ -73,7 +73,9 @@ def _gather(model: Model, description: Description) -> Forces:
     joints, links, fluid = description.joints, description.links.values(), description.fluid
     sprung = [joint for joint in joints.values() if joint.stiffness and joint.kind != "fixed"]
     joint_at = {k: joints[name] for name, slices in model._slices.items() for k in range(model.nv)[slices.v]}
-    ranges = {k: _narrowed(joint.actuator_force_range, (-joint.effort, joint.effort)) for k, joint in joint_at.items()}
+    ranges = {
+        k: narrowed_range(joint.actuator_force_range, (-joint.effort, joint.effort)) for k, joint in joint_at.items()
+    }
     tendons, actuators = _with_finite_ranges(description)
     return Forces(
         springs=tuple(JointSpring(each.name, each.stiffness, (*np.ravel(each.rest).tolist(),)) for each in sprung),
@@ -88,7 +90,7 @@ def _gather(model: Model, description: Description) -> Forces:
     )
 
 
-def _narrowed(first: Range | None, then: Range | None = None) -> Range | None:
+def narrowed_range(first: Range | None, then: Range | None = None) -> Range | None:
     """The one range that does what these do in turn."""
     largest = sys.float_info.max
     low, high = np.clip(np.clip(first or (-largest, largest), *then or (-largest, largest)), -largest, largest).tolist()
@@ -100,15 +102,17 @@ def _with_finite_ranges(description: Description) -> tuple[tuple[Tendon, ...], t
     pulled = [actuator.tendon for actuator in description.actuators.values()]
     own = {each.name: each.actuator_force_range for each in description.tendons.values() if pulled.count(each.name) < 2}
     tendons = tuple(
-        replace(tendon, actuator_force_range=None if tendon.name in own else _narrowed(tendon.actuator_force_range))
+        replace(
+            tendon, actuator_force_range=None if tendon.name in own else narrowed_range(tendon.actuator_force_range)
+        )
         for tendon in description.tendons.values()
     )
     actuators = tuple(
         replace(
             actuator,
-            control_range=_narrowed(actuator.control_range),
-            activation_range=_narrowed(actuator.activation_range),
-            force_range=_narrowed(own.get(actuator.tendon or ""), actuator.force_range),
+            control_range=narrowed_range(actuator.control_range),
+            activation_range=narrowed_range(actuator.activation_range),
+            force_range=narrowed_range(own.get(actuator.tendon or ""), actuator.force_range),
         )
         for actuator in description.actuators.values()
     )

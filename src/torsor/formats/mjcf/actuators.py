@@ -38,7 +38,9 @@ def transmission_fields(item: Item, inventory: Inventory) -> dict[str, Any]:
         sites = {"site": site_of(item, target, inventory), "slider": site_of(item, "slidersite", inventory)}
         return sites | {"rod_length": item.number("cranklength"), "gear": gear[0]}
     name = inventory.name_in(item, target)
-    return {"tendon": name, "gear": gear[0]} if target == "tendon" else {"adhesion": name}
+    if target == "tendon":
+        return {"tendon": name, "gear": gear[0]}
+    return {"adhesion": name, "reach": max([0, *(geom.number("gap") for geom in inventory.inside(name, "geom"))])}
 
 
 def reflected(item: Item, attribute: str) -> float:

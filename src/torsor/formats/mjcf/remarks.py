@@ -25,7 +25,7 @@ def differences(reading: Reading) -> list[Difference]:
     for geom in reading.bodies.geoms.values():
         if reading.contacts.collides(geom.item):
             if geom.item.number("gap"):
-                inventory.differs_if(geom.item, "gap", "gap is not used: no contact is listed beyond the margin")
+                inventory.differs_if(geom.item, "gap", "gap is only the reach of adhesion: it lists no contact")
             if geom.mesh is not None and geom.mesh.integer("maxhullvert", -1) > 0:
                 inventory.differs_if(geom.mesh, "maxhullvert", "maxhullvert is not used: a hull keeps all its vertices")
     files = [source.label for source in inventory.sources]

@@ -12,9 +12,9 @@ from torsor.dynamics.binding import checked_model
 from torsor.formats import loading
 from torsor.model import Model
 from torsor.simulation.scene import values
+from torsor.simulation.scene.drives import DRIVE_FIELDS, with_drives
 from torsor.simulation.scene.entries import POSE_FIELDS, Entry, blaming, orientation_of, refuse_both
 from torsor.simulation.scene.links import LINK_FIELDS, excluded_pairs, link_surfaces, shape_surfaces
-from torsor.simulation.scene.unsupported import refuse_unsupported
 from torsor.simulation.scene.values import Reader, vector_in
 from torsor.simulation.setup import BASE_NV, RobotSetup, has_free_base
 from torsor.spatial.joints import Spherical
@@ -58,6 +58,7 @@ ROBOT_FIELDS: dict[str, Reader] = {
     "activations": values.nested,
     "passive": values.flag,
     "speed_limits": values.flag,
+    **DRIVE_FIELDS,
     **LINK_FIELDS,
 }
 
@@ -69,16 +70,17 @@ def model_loader() -> Loader:
 
 def robot_setup(robot: Mapping[str, Any], bits: tuple[int, int], load: Loader, label: str) -> RobotSetup:
     """`bits` are its surfaces' group and mask. `label` names the robot in warnings."""
-    model = _model(robot, load)
-    refuse_unsupported(model)
+    model = with_drives(robot, _model(robot, load))
     position, orientation = vector_in(robot, "position"), orientation_of(robot)
     base = has_free_base(model)
     q = _configuration(robot, model, np.concatenate([position, orientation]))
     _warn_of_limits(robot, model, q, label)
     has_gains = "kp" in robot or "kd" in robot
     passive = robot.get("passive", model._description.contact_rules is not None and not has_gains)
-    if (model.actuator_names or passive) and has_gains:
-        raise TorsorError("kp and kd are for its joints' own motors, and it has none")
+    if model.actuator_names:  # which have been given the gains
+        robot = {key: value for key, value in robot.items() if key not in ("kp", "kd")}
+    elif passive and has_gains:
+        raise TorsorError("it is passive, so it can have no kp or kd")
     setup = RobotSetup(
         name=robot["name"],
         model=model,

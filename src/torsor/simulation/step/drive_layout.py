@@ -55,7 +55,7 @@ def _converted(forces: Forces, convert: Convert) -> Forces:
 
     def actuator(part: Actuator) -> Any:
         ranges = "control_range activation_range force_range"
-        return _changed(part, **fields(part, "gear offset gain bias time_constant", ranges))
+        return _changed(part, **fields(part, "gear offset gain bias time_constant", ranges), reach=0)
 
     of_tendons = "joints offset stiffness damping", "rest actuator_force_range"
     return replace(
@@ -131,6 +131,10 @@ class DriveLayout:
     def law_count(self) -> int:
         """How many reals `packed` gives."""
         return sum(len(support) + len(Motor._fields) - 1 for support in self.supports) + self.nv * len(MotorSum._fields)
+
+    def place_of_force(self, motor: int) -> int:
+        """Among those."""
+        return sum(map(len, self.supports[: motor + 1])) + motor * (len(Motor._fields) - 1)
 
     def packed(self, motors: Sequence[Motor], sums: Sequence[MotorSum]) -> list[Scalar]:
         """What the kernel of the step hands to that of the revision."""

@@ -24,7 +24,7 @@ from torsor.dynamics.rnea import inverse_dynamics
 from torsor.model.tree import Tree
 from torsor.simulation.step import speed_limits
 from torsor.simulation.step.implicit import Linearized, Linearizer
-from torsor.simulation.step.motors import Drivetrain, Motor, MotorSum, assumed_motors, held
+from torsor.simulation.step.motors import Drivetrain, Motor, MotorSum, acting_part, assumed_motors, held
 
 
 class FreeStep(NamedTuple):
@@ -51,9 +51,8 @@ def _motor_torques(motors: list[Motor], sums: list[MotorSum], drivetrain: Drivet
     """At Δv = 0. It adds their slopes to A, but for those of saturated motors and at saturated joints."""
     tau = [each.offset for each in sums]
     for motor, bounds in zip(motors, drivetrain.force_ranges, strict=True):
-        acting = {k: where(sums[k].saturation == 0, entry, 0) for k, entry in motor.jacobian.items()}
         force, slope = held(motor.saturation, bounds, motor.force), where(motor.saturation == 0, motor.slope, 0)
-        _add(Linearized(acting, force, slope), tau, A, dt)
+        _add(Linearized(acting_part(motor, sums), force, slope), tau, A, dt)
     for k, ((_, saturation, steepness), bounds) in enumerate(zip(sums, drivetrain.torque_ranges, strict=True)):
         tau[k] = held(saturation, bounds, tau[k])
         if k in drivetrain.top_speeds:

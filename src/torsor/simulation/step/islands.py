@@ -5,6 +5,7 @@ import operator
 from collections.abc import Callable, Iterator
 
 from torsor.compiler.notation import END, NONE, inline, lane_by_lane, lowest, procedure
+from torsor.simulation.step.adhesion import pull_contacts
 from torsor.simulation.step.energy import audit_rows
 from torsor.simulation.step.jacobians import coordinate_of, unwhiten
 from torsor.simulation.step.mechanisms.calls import ADD, CLOSE, ELIMINATE, call_mechanism, is_in_mechanism
@@ -249,7 +250,11 @@ def _solve_island(world: World, root: int) -> None:
     if len(world.leaders):
         has_rows |= _call_mechanisms(world, root, ELIMINATE)
     if has_rows:
+        if len(world.adhesions):
+            pull_contacts(world, 1.0)
         solve(island)
+        if len(world.adhesions):
+            pull_contacts(world, -1.0)
         _take_results(world, root)
         if len(world.leaders):
             _call_mechanisms(world, root, CLOSE)

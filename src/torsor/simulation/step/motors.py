@@ -89,6 +89,11 @@ def held(saturation: Scalar, bounds: Range | None, free: Scalar) -> Scalar:
     return free if bounds is None else where(saturation == 0, free, where(saturation > 0, bounds[1], bounds[0]))
 
 
+def acting_part(motor: Motor, sums: Sequence[MotorSum]) -> Sparse:
+    """Its J without the joints that are saturated. Leaving out their Δv as well keeps A symmetric."""
+    return {k: where(sums[k].saturation == 0, entry, 0) for k, entry in motor.jacobian.items()}
+
+
 def _saturation_at(force: Scalar, bounds: Range, slack: Scalar = 0) -> Scalar:
     return where(force - slack > bounds[1], 1, where(force + slack < bounds[0], -1, 0))
 
@@ -144,12 +149,15 @@ def revised(
     change = [end - dof.v for end, dof in zip(next_v, drivetrain.dofs, strict=True)]
     tau, results, of_motors, of_sums = [each.offset for each in sums], [], [], []
     for motor, bounds in zip(motors, drivetrain.force_ranges, strict=True):
-        force = motor.force - motor.slope * Length(0, motor.jacobian).rate(change)
+        J = motor.jacobian if len(motor.jacobian) == 1 else acting_part(motor, sums)
+        force = motor.force - motor.slope * Length(0, J).rate(change)
         of_motors.append(0 if bounds is None else _revised_saturation(motor.saturation, force, bounds, may_release))
         force = force if bounds is None else held(motor.saturation, bounds, clip(force, *bounds))
         results.append([motor.activation, force])
         for k, entry in motor.jacobian.items():
             tau[k] = tau[k] + entry * force
+            if J[k] is not entry:  # what a saturated joint would get if it were released
+                tau[k] = tau[k] - where(motor.saturation == 0, motor.slope, 0) * entry * (entry - J[k]) * change[k]
     for k, ((_, assumed, steepness), bounds) in enumerate(zip(sums, drivetrain.torque_ranges, strict=True)):
         if bounds is None:
             of_sums.append(0)

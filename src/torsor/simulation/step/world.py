@@ -141,6 +141,16 @@ class ActuatorResult(Record):
     force: float
 
 
+class Adhesion(Record):
+    """An actuator that pulls on its link's contacts."""
+
+    link: int  # as in `World.adhesive_links`
+    law: int  # where its force is in `World.laws`
+    reach: float
+    least: float  # the range of that force
+    most: float
+
+
 class DofPlace(Record):
     """What all worlds share of it."""
 
@@ -293,6 +303,8 @@ class World(Record):
     friction_slots: Shared[Span[int]]  # for each collider, its entry of `frictions`
     pair_rules: Shared[Span[PairRule]]  # laid out like `Space.filters`; empty without shapes from MJCF
     robots: Shared[Span[Robot]]
+    adhesions: Shared[Span[Adhesion]]
+    adhesive_links: Shared[Span[int]]  # for each collider, the first of its link if that has adhesion, or NONE
     dof_places: Shared[Span[DofPlace]]
     ancestries: Shared[Span[Ancestry]]
     mountings: Shared[Span[Mounting]]

@@ -27,6 +27,7 @@ from torsor.simulation.step.robot_kernels import RobotKernels
 from torsor.simulation.step.seams import SEAMS, mend_seams
 from torsor.simulation.step.terrain import TERRAIN, add_terrain_contacts
 from torsor.simulation.step.world import Ancestry, DofPlace, Mounting, Robot
+from torsor.simulation.worlds.adhesion_tables import adhesion_tables
 from torsor.simulation.worlds.body_table import body_table
 from torsor.simulation.worlds.colliders import Colliders, attachments_of, colliders_of, listed_partners, reaches
 from torsor.simulation.worlds.crowding import Crowding
@@ -61,6 +62,7 @@ class Stage:
             "ancestries": _joined(Ancestry, [robot.ancestries() for robot in self.robots]),
             "mountings": _joined(Mounting, [robot.mountings() for robot in self.robots], len(self.bodies)),
         }
+        self.tables |= adhesion_tables(self.robots, self.colliders, self.tables["attachments"])
         self.mechanisms = mechanisms_of(setup, self.robots)
         self.sizes["impulse"] = 3 * self.sizes["dof"] + (self.mechanisms.slots if self.mechanisms else 0)
         self._kernels: dict[tuple[Any, ...], RobotKernels] = {}
