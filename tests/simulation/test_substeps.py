@@ -104,14 +104,14 @@ def test_what_no_split_can_mend_is_flagged_in_that_step_and_left_as_it_was():
     assert worlds.diverged.tolist() == [False, True]
     assert_array_equal(worlds.q[1], start[1])
     assert_allclose(worlds.v[1], v[1], rtol=1e-12)
-    with pytest.raises(ts.DivergenceError, match="robot 'dog' diverged at t = 0 s: it gained energy"):
+    with pytest.raises(ts.DivergenceError, match=r"robot 'dog' diverged at t = 0\.0 s: it gained energy"):
         ts.simulate(scene, v=v[1])
 
 
 def test_a_later_substep_that_diverges_takes_back_the_earlier_ones():
     simulation = ts.Simulation(ts.Scene(body=[ball(force=(1.5e12, 0, 0))], robot=[dog(position=(0, 9, 0))], substeps=8))
     q = simulation.q
-    with pytest.raises(ts.DivergenceError, match="body 'ball' diverged at t = 0 s"):
+    with pytest.raises(ts.DivergenceError, match=r"body 'ball' diverged at t = 0\.0 s"):
         simulation.step()
     assert_array_equal(simulation.q, q)
     assert not simulation.v.any()
@@ -123,8 +123,28 @@ def test_damping_that_is_too_stiff_for_rk4_is_flagged_at_once(field):
         return ts.Scene(body=[ball(velocity=(1, 0, 0), angular_velocity=(1, 0, 0), **{field: rate})], integrator="rk4")
 
     ts.simulate(scene(2700), 0.1)
-    with pytest.raises(ts.DivergenceError, match="body 'ball' diverged at t = 0 s: it gained energy"):
+    with pytest.raises(ts.DivergenceError, match=r"body 'ball' diverged at t = 0\.0 s: it gained energy"):
         ts.simulate(scene(2800), 0.1)
+
+
+def pendulum(**drive):
+    """Its moment of inertia about the hinge is 1."""
+    builder = ts.ModelBuilder()
+    builder.add_link("bob", mass=2, com=(0.5, 0, 0), inertia=0.5)
+    builder.add_joint("hinge", "continuous", "world", "bob", axis=(0, 1, 0), friction=drive.pop("friction", 0))
+    return ts.Scene(robot=[{"name": "pendulum", "model": builder.build(), **drive}], integrator="rk4")
+
+
+@pytest.mark.parametrize(("gain", "stable", "unstable"), [("kd", 2750, 2850), ("kp", 2750**2, 2900**2)])
+def test_gains_that_are_too_stiff_for_rk4_are_flagged_at_once(gain, stable, unstable):
+    ts.simulate(pendulum(**{gain: stable}), 0.2)
+    with pytest.raises(ts.DivergenceError, match=r"robot 'pendulum' diverged at t = 0\.0 s: it gained energy"):
+        ts.simulate(pendulum(**{gain: unstable}), 0.2)
+
+
+@pytest.mark.parametrize("friction", [3, 9.7, 30, 1e4])
+def test_dry_friction_that_chatters_under_rk4_raises_no_alarm(friction):
+    assert abs(ts.simulate(pendulum(friction=friction), 5.0)["pendulum/v"][-1, 0]) < 2e-3 * (friction + G)
 
 
 def test_a_robot_that_flings_a_body_is_blamed_for_it():

@@ -182,7 +182,7 @@ class Simulation:
             )
 
     def _failure(self, actor: int) -> TorsorError:
-        stage, when = self._world.stage, f"at t = {self.time:g} s"
+        stage, when = self._world.stage, f"at t = {self.time:.6} s"
         cause = ": it gained energy beyond the work put in" if self._world.gained_energy else ""
         if actor < len(stage.bodies):
             return DivergenceError(

@@ -32,6 +32,7 @@ _ROWS_SHARE = 0.01  # what impacts may add: forces are not quite constant along 
 _HEAPS_SHARE = 0.75  # a heap is not converged, and springs back for a step after a hard landing
 _JITTER = 4.0  # times g dt: a speed that is too small to matter
 _LIKELY_ERROR = 2.0  # times the square of the largest turn in rad. A substep that passes by this guess is not audited
+_OVERRATED = 3.0  # by so much is that guess too high for a driven robot, whose fastest joints are its lightest
 
 
 def energy_balance(tree: Tree, q: Vector, dofs: list[Dof], next_q: Vector, next_v: Vector, dt: Scalar) -> list[Scalar]:
@@ -53,24 +54,38 @@ def note_error(world: World, actor: int, error: float) -> None:
 
 
 @inline
-def _may_err(world: World, robot: Robot, allowed: float) -> tuple[bool, float]:
-    """Whether it moves fast enough to be audited, and the error in J that its motors excuse."""
-    fastest, power, energy, dt = 0.0, 0.0, 0.0, world.settings.dt
+def _likely_error(world: World, robot: Robot) -> float:
+    fastest = 0.0
     for k in range(robot.first_dof, robot.end_dof):
-        v, next_v = world.dofs[k].v, world.next_v[k]
-        fastest, power = max(fastest, max(abs(v), abs(next_v))), power + abs(world.next_tau[k] * (v + next_v)) / 2
+        fastest = max(fastest, max(abs(world.dofs[k].v), abs(world.next_v[k])))
+    return _LIKELY_ERROR * (fastest * world.settings.dt) ** 2
+
+
+@inline
+def _excused_by_motors(world: World, robot: Robot) -> float:
+    """In J."""
+    power = 0.0
+    for k in range(robot.first_dof, robot.end_dof):
+        power += abs(world.next_tau[k] * (world.dofs[k].v + world.next_v[k]))
+    return power * (_MOTORS_SHARE * world.settings.dt / 2)
+
+
+@inline
+def _rough_energy(world: World, robot: Robot) -> float:
+    energy = 0.0
     for whitened in world.whitened[robot.first_triple : robot.end_triple]:
-        energy += max(whitened.start.dot(whitened.start), whitened.free.dot(whitened.free)) / 2
-    excused = _MOTORS_SHARE * power * dt
-    return (_LIKELY_ERROR * (fastest * dt) ** 2 - allowed) * energy > excused, excused
+        energy += max(whitened.start.dot(whitened.start), whitened.free.dot(whitened.free))
+    return energy / 2
 
 
-@procedure
+@inline
 def audit_robots(world: World, allowed: float) -> None:
     """Of a solved substep. What a robot's rows took out of it, as in a landing, excuses as great an error."""
     for index, robot in enumerate(world.robots):
-        may_err, excused = _may_err(world, robot, allowed)
-        if may_err:
+        if (likely := _likely_error(world, robot)) <= allowed:
+            continue
+        excused = _excused_by_motors(world, robot)
+        if (likely - allowed) * _rough_energy(world, robot) > _OVERRATED * excused:
             call_kernel(
                 robot.audit_kernel,
                 world.q[robot.first_q : robot.end_q],

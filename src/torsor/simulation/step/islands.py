@@ -9,7 +9,7 @@ from torsor.simulation.step.adhesion import pull_contacts
 from torsor.simulation.step.energy import audit_rows
 from torsor.simulation.step.jacobians import coordinate_of, unwhiten
 from torsor.simulation.step.mechanisms.calls import ADD, CLOSE, ELIMINATE, call_mechanism, is_in_mechanism
-from torsor.simulation.step.overshoot import sinks_in
+from torsor.simulation.step.overshoot import overruns, sinks_in
 from torsor.simulation.step.rows import add_contact_rows, add_joint_rows, keep_impulses
 from torsor.simulation.step.turning_rows import add_turning_rows
 from torsor.simulation.step.world import FreeBody, Robot, World
@@ -162,6 +162,7 @@ def _take_robot(world: World, mover: Mover, robot: Robot) -> None:
     if island.is_pushed_out:
         for k, push in _by_dof(world, mover, robot, _PUSH):
             world.displacement[k] += push
+    world.overruns |= overruns(world, robot)
 
 
 @inline

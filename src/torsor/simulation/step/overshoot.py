@@ -90,16 +90,17 @@ def sinks_in(island: Island) -> bool:
     return found
 
 
-@procedure
-def overruns(world: World) -> bool:
-    """A limit holds the velocity at the end of a substep, so a joint that is thrown about within one can pass it.
+@inline
+def overruns(world: World, robot: Robot) -> bool:
+    """A limit's row holds the velocity at the end of a substep, so a joint that is thrown about within one can pass it.
 
     A joint that was past its limit already must only not go much further.
     """
     found = False
-    for place in world.dof_places:
+    for k in range(robot.first_dof, robot.end_dof):
+        place = world.dof_places[k]
         if place.lower > -math.inf or place.upper < math.inf:
-            q, next_q = world.q[place.q_index], world.next_q[place.q_index]
-            before, after = max(place.lower - q, q - place.upper), max(place.lower - next_q, next_q - place.upper)
-            found |= after > max(_OVERRUN, before + _OVERRUN / 4)
+            q, moved = world.q[place.q_index], world.displacement[k]
+            below, above = place.lower - q, q - place.upper
+            found |= max(below - moved, above + moved) > max(_OVERRUN, max(below, above) + _OVERRUN / 4)
     return found

@@ -212,6 +212,7 @@ def _step_kernel(skeleton: Skeleton, variant: Variant) -> Kernel:
         "actuators": actuators * _reals_in(ActuatorState),
     }
     outputs = {"q": tree.nq, "v": tree.nv, "tau": tree.nv, "actuators": actuators * _reals_in(ActuatorResult)}
+    outputs["instability"] = 1
     if not variant.smooth:
         inputs["saturations"] = tree.nv + actuators
         outputs = {

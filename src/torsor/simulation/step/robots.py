@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from torsor.compiler.notation import NONE, call_kernel, inline, procedure
 from torsor.constraints.limit import limit_margin, was_overrun
+from torsor.simulation.step.energy import note_error
 from torsor.simulation.step.free_bodies import FASTEST
 from torsor.simulation.step.motors import UNDECIDED
 from torsor.simulation.step.world import Dof, Robot, World
@@ -144,5 +145,7 @@ def integrate_smoothly(world: World) -> None:
                 world.next_v[robot.first_dof : robot.end_dof],
                 world.next_tau[robot.first_dof : robot.end_dof],
                 world.next_actuators[robot.first_actuator : robot.end_actuator],
+                world.balance[:1],
             )
             _blame_unless_sound(world, index, robot, status)
+            note_error(world, len(world.bodies) + index, world.balance[0])

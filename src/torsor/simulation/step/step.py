@@ -4,7 +4,7 @@ from torsor.compiler.notation import NONE, inline, lowest, procedure
 from torsor.simulation.step import energy, free_bodies, robots, substeps
 from torsor.simulation.step.contacts import find_contacts, keep_contacts
 from torsor.simulation.step.islands import find_islands, solve_islands
-from torsor.simulation.step.overshoot import overruns, overshoots
+from torsor.simulation.step.overshoot import overshoots
 from torsor.simulation.step.sleep import fall_asleep
 from torsor.simulation.step.state_rows import remember_state
 from torsor.simulation.step.substeps import TICKS
@@ -26,7 +26,7 @@ def step(world: World) -> None:
     while done < whole and world.culprit == NONE:
         if length == (longest := -lowest(-length)):
             substeps.begin(world, done, last_length, longest)
-            last_length, allowed = length, energy.ALLOWED_ERROR * length / TICKS
+            last_length, allowed = length, energy.ALLOWED_ERROR * longest / TICKS
             _try_substep(world, allowed)
             if length > 1 and not world.settings.runge_kutta and (world.overruns or not world.error <= allowed):
                 length >>= 1
@@ -55,9 +55,9 @@ def _try_substep(world: World, allowed_error: float) -> None:
     else:
         _solve(world)
         if world.culprit == NONE:
-            free_bodies.audit(world)
+            if len(world.bodies):
+                free_bodies.audit(world)
             energy.audit_robots(world, allowed_error)
-            world.overruns |= overruns(world)
 
 
 @inline

@@ -76,7 +76,8 @@ def begin(world: World, done: int, last_length: int, length: int) -> None:
         _change_length(world, last_length, length)
     world.settings.dt = world.island.dt = _seconds_in(world, length)
     world.settings.is_shortest = length == 1
-    world.time = world.steps * world.settings.whole_dt + _seconds_in(world, done)
+    if len(world.bodies):
+        world.time = world.steps * world.settings.whole_dt + _seconds_in(world, done)
 
 
 @lane_by_lane

@@ -333,7 +333,7 @@ class World(Record):
 
     # Found in each step. Worlds that take turns on one thread may share the memory of these spans
     next_residual: float
-    time: float  # at the start of the substep
+    time: float  # at the start of the substep, in a world with free bodies
     error: float  # of its energy, as a share of the kinetic energy: the greatest of any actor
     most_in_error: int  # that actor
     overruns: bool  # whether it ends too far past a limit or a surface, or might
