@@ -11,7 +11,7 @@ import torsor as ts
 from benchmarks.peers.in_mujoco import MujocoWorld
 from benchmarks.report import at_least, duration
 from benchmarks.timing import best_of
-from tests.support.tasks import Task, go2, panda_among_obstacles
+from tests.support.tasks import Task, go2, go2_on_hills, panda_among_obstacles
 
 COLUMNS = ("job", "torsor", "rival", "ratio", "target", "outcome")
 
@@ -22,6 +22,7 @@ def rows() -> Iterator[list[str]]:
     yield from collision_checks(10_000)
     yield from height_scans("a plane", go2())
     yield from height_scans("1,024 boxes", go2(boxes_across=32))
+    yield from height_scans("a height field", go2_on_hills())
 
 
 def collision_checks(count: int) -> Iterator[list[str]]:

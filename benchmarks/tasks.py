@@ -34,6 +34,7 @@ NAMED_ROWS = {
     "go2": rolled("Go2 on a plane, with its mesh colliders", outcomes.stumbling, 64, 3, 8),
     "go2_self": rolled("the same with self-collision", outcomes.stumbling, 64, 1.5, 5),
     "go2_boxes": rolled("Go2 on 32 x 32 uneven fixed boxes", outcomes.stumbling, 64, 1.5, 5),
+    "go2_field": rolled("Go2 on a height field of 256 x 256", outcomes.stumbling, 64, 2, 6),
     "g1": rolled("G1 falling and lying", outcomes.falling, 16, 1.5, 4),
     "g1_self": rolled("the same with self-collision", outcomes.falling, 16, 1, 3),
     "panda": rolled("a Panda picks and shakes a cube, 1 ms", outcomes.picking, 16, 3, 8),

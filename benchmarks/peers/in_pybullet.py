@@ -17,6 +17,8 @@ from benchmarks.peers.mjcf import rigid_bodies
 from benchmarks.peers.translation import KINEMATIC_MASS, Solid, check_translatable, coefficients, joints_of, record
 from benchmarks.peers.urdf import urdf
 from tests.support.contact_table import Run, Trial
+from torsor.formats.heights import read_heights
+from torsor.model import HeightField, Mesh
 from torsor.simulation.queries.start import without_start_overlaps
 from torsor.simulation.setup import BodySetup, RobotSetup, Setup
 
@@ -85,6 +87,23 @@ def _origin(body: int) -> tuple[np.ndarray, np.ndarray]:
     return position - _rotation(orientation) @ com, orientation
 
 
+def _terrain(shape: HeightField | Mesh, setup: BodySetup) -> int:
+    """With the flag that has PyBullet look out for inner edges. It centres a height field between its extremes."""
+    position, flags = setup.position, bullet.GEOM_CONCAVE_INTERNAL_EDGE
+    if isinstance(shape, HeightField):
+        heights = read_heights(shape)
+        grid = {"numHeightfieldRows": heights.shape[0], "numHeightfieldColumns": heights.shape[1]}
+        scale, data = [*np.divide(shape.size, np.subtract(heights.shape, 1)), 1], heights.T.ravel().tolist()
+        made = bullet.createCollisionShape(
+            bullet.GEOM_HEIGHTFIELD, meshScale=scale, heightfieldData=data, flags=flags, **grid
+        )
+        position = position + _rotation(setup.orientation)[:, 2] * (heights.min() + heights.max()) / 2
+    else:
+        triangles = {"vertices": (shape.vertices * shape.scale).tolist(), "indices": shape.faces.ravel().tolist()}
+        made = bullet.createCollisionShape(bullet.GEOM_MESH, flags=flags, **triangles)
+    return bullet.createMultiBody(0, made, basePosition=position, baseOrientation=setup.orientation)
+
+
 class _Body:
     """PyBullet has no conveyor. One is a kinematic body that is put back before each step."""
 
@@ -96,7 +115,11 @@ class _Body:
         if setup.kinematic:
             setup = setup._replace(force=-KINEMATIC_MASS * gravity)
         self.setup = setup
-        self.id = _load(urdf([Solid.of(setup)]), setup.position, setup.orientation, setup.fixed)
+        shape = setup.parts[0].shape if len(setup.parts) == 1 else None
+        if setup.fixed and (isinstance(shape, HeightField) or getattr(shape, "faces", None) is not None):
+            self.id = _terrain(shape, setup)
+        else:
+            self.id = _load(urdf([Solid.of(setup)]), setup.position, setup.orientation, setup.fixed)
         self.names = {(self.id, BASE): setup.name}
         self.pushed = setup.force.any() or setup.torque.any()
         if not setup.fixed:

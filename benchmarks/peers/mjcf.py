@@ -15,7 +15,8 @@ from scipy.optimize import brentq
 from scipy.spatial.transform import Rotation
 
 import torsor as ts
-from benchmarks.peers.translation import Solid, add, check_translatable, coefficients, joints_of
+from benchmarks.peers.translation import Solid, add, check_translatable, coefficients, convex_shapes, joints_of
+from torsor.formats.heights import read_heights
 from torsor.model.parts import Joint, Link
 from torsor.model.shapes import Shape
 from torsor.simulation.queries.start import without_start_overlaps
@@ -160,9 +161,20 @@ def _fill(root: Element, body: Element, solid: Solid | Link, **filters: int) -> 
         moments, axes = np.linalg.eigh(solid.inertia)
         quaternion = np.roll(Rotation.from_matrix(axes * np.linalg.det(axes)).as_quat(), 1)
         add(body, "inertial", mass=solid.mass, pos=solid.com, diaginertia=moments, quat=quaternion)
-    for number, shape in enumerate(solid.shapes):
-        attributes = _geometry(root.find("asset"), shape) | filters
-        add(body, "geom", name=f"{body.get('name')}#{number}", pos=shape.xyz, euler=shape.rpy, **attributes)
+    shapes = solid.shapes if isinstance(solid, Link) else convex_shapes(solid)
+    for number, shape in enumerate(shapes):
+        attributes = {"pos": shape.xyz, "euler": shape.rpy} | _geometry(root.find("asset"), shape) | filters
+        add(body, "geom", name=f"{body.get('name')}#{number}", **attributes)
+
+
+def _height_field(assets: Element, field: ts.HeightField) -> dict[str, object]:
+    """MuJoCo lists heights as a picture does, from 0 to 1, over a base."""
+    heights = read_heights(field)
+    size = [field.size[0] / 2, field.size[1] / 2, np.ptp(heights) or 1, max(field.size) / 10]
+    grid = {"nrow": heights.shape[1], "ncol": heights.shape[0], "elevation": heights.T[::-1]}
+    asset = add(assets, "hfield", name=f"field{len(assets)}", size=size, **grid)
+    lowest = field.xyz + Rotation.from_euler("xyz", field.rpy).apply([0, 0, heights.min()])
+    return {"type": "hfield", "hfield": asset.get("name"), "pos": lowest}
 
 
 def _geometry(assets: Element, shape: Shape) -> dict[str, object]:
@@ -174,7 +186,12 @@ def _geometry(assets: Element, shape: Shape) -> dict[str, object]:
             return {"type": kind, "size": np.array(shape.size) / 2}
         case ts.Capsule() | ts.Cylinder():
             return {"type": kind, "size": [shape.radius, shape.length / 2]}
+        case ts.Ellipsoid():
+            return {"type": kind, "size": shape.radii}
+        case ts.HeightField():
+            return _height_field(assets, shape)
         case ts.Mesh():
-            mesh = add(assets, "mesh", name=f"mesh{len(assets)}", file=shape.file, scale=shape.scale)
+            source = {"file": shape.file} if shape.file else {"vertex": shape.vertices}
+            mesh = add(assets, "mesh", name=f"mesh{len(assets)}", scale=shape.scale, **source)
             return {"type": kind, "mesh": mesh.get("name")}
     return {"type": "plane", "size": [0, 0, 1]}

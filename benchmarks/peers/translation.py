@@ -9,7 +9,8 @@ from xml.etree import ElementTree
 import numpy as np
 
 from tests.support.contact_table import Run, Trial
-from torsor.model import Model
+from torsor.formats.convex_pieces import colliding_meshes
+from torsor.model import Mesh, Model
 from torsor.model.parts import Joint
 from torsor.model.shapes import Shape
 from torsor.simulation.setup import BodySetup, Setup, Surface
@@ -36,6 +37,16 @@ class Solid(NamedTuple):
         if body.kinematic:
             return Solid(body.name, KINEMATIC_MASS, body.com, KINEMATIC_MASS * np.eye(3), shapes)
         return Solid(body.name, 0.0 if body.fixed else body.mass, body.com, body.inertia, shapes)
+
+
+def convex_shapes(solid: Solid) -> list[Shape]:
+    """With the convex pieces of each mesh in its place."""
+    shapes, role = [], "moving" if solid.mass else "fixed"
+    for shape in solid.shapes:
+        shapes += colliding_meshes(shape, role, solid.name) if isinstance(shape, Mesh) else [shape]
+    if any(isinstance(shape, Mesh) and shape.collide == "triangles" for shape in shapes):
+        raise UntranslatableError("a mesh of triangles")
+    return shapes
 
 
 def joints_of(model: Model) -> list[Joint]:

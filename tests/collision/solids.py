@@ -14,9 +14,9 @@ from torsor.compiler.ir.layout import Format
 from torsor.compiler.memory import Memory
 from torsor.compiler.notation import NONE, Record, Shared, procedure
 from torsor.compiler.unit import Unit
-from torsor.model.shapes import Box, Capsule, Cylinder, Mesh, Plane, Sphere
+from torsor.model.shapes import Box, Capsule, Cylinder, Ellipsoid, Mesh, Plane, Sphere
 
-KINDS = ("sphere", "capsule", "box", "cylinder", "hull")
+KINDS = ("sphere", "capsule", "box", "cylinder", "hull", "ellipsoid")
 UP = np.array([0.0, 0.0, 1.0])
 CORNERS = np.array([(x, y, z) for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)]) / 2
 
@@ -64,6 +64,7 @@ def random_shape(kind, size, rng, folder):
     if kind == "hull":
         return hull_mesh(folder, rng.normal(size=(rng.choice([6, 30, 300]), 3)) * (x, y, z) / 4 + size / 3)
     shapes = {"sphere": Sphere(x / 2), "capsule": Capsule(x / 3, z), "cylinder": Cylinder(x / 2, z), "plane": Plane()}
+    shapes["ellipsoid"] = Ellipsoid((x / 2, y / 2, z / 2))
     return shapes.get(kind, Box((x, y, z)))
 
 
@@ -79,6 +80,8 @@ def extent(shape, at, directions):
             own = shape.radius * np.hypot(local[..., 0], local[..., 1]) + abs(local[..., 2]) * shape.length / 2
         case Box():
             own = abs(local) @ shape.size / 2
+        case Ellipsoid():
+            own = np.linalg.norm(local * shape.radii, axis=-1)
         case Mesh():
             own = np.max(local @ vertices_of(shape).T, axis=-1)
         case Plane():
@@ -103,6 +106,8 @@ def level(shape, at, point):
             return max(np.hypot(x, y) - shape.radius, abs(z) - shape.length / 2)
         case Box():
             return max(abs(local) - np.array(shape.size) / 2)
+        case Ellipsoid():  # right near the surface
+            return (np.linalg.norm(local / shape.radii) - 1) * min(shape.radii)
         case Mesh():
             return max(_face_planes(shape) @ [x, y, z, 1])
     return z

@@ -9,6 +9,7 @@ from tests.support.linkages import gripper
 from tests.support.meshes import write_obj
 from tests.support.rollouts import bits, stepped
 from tests.support.scenery import GROUND, ball, box
+from tests.support.terrains import hills, terrain
 
 WORLDS, STEPS = 7, 250
 
@@ -67,6 +68,16 @@ def dog_with_actuators():
 
 SCENES = {
     "a heap of five on tiles": lambda rng, folder: {"body": tiles(rng) + solids(rng, folder, 5)},
+    "a height field beside a mesh and tiles": lambda rng, folder: {
+        "body": [
+            terrain("heightfield", hills(21, 1, 0.05, 0.5), (1, 2), position=(-0.5, 0, 0)),
+            terrain("mesh", hills(9, 1, 0.05, 0.5), (1, 1), position=(0.5, 0.5, 0), name="rocks"),
+            *tiles(rng),
+            *solids(rng, folder, 4),
+            {"name": "egg", "shape": "ellipsoid", "radii": (0.1, 0.07, 0.05), "position": (0.4, 0.3, 0.2)},
+        ],
+        "dt": 0.004,
+    },
     "bouncing": lambda rng, folder: {"body": [GROUND, *solids(rng, folder, 4, restitution=0.7)]},
     "sleeping": lambda rng, folder: {
         "sleep": True,

@@ -77,6 +77,14 @@ def test_the_quadruped_lands_and_stands_on_its_feet():
     assert np.abs(recording["quadruped/v"][-1]).max() < 1e-2
 
 
+def test_the_quadruped_climbs_the_stairs_on_its_feet():
+    recording, (distance, drift, height, load) = run("quadruped_stairs", stairs=2, rise=0.07)
+    assert_allclose([distance, drift], [[5 * 0.19] * 2, [0, 0]], atol=0.05)
+    assert_allclose(height, 2 * 0.07 + 0.293, atol=0.01)
+    assert_allclose(load, 9 * G, rtol=1e-2)
+    assert not recording["quadruped/trunk/contact_force"].any()
+
+
 def test_the_arm_pushes_the_box_against_its_friction():
     recording, (moved, drift, push) = run("arm_pushing", distance=0.2, mass=3)
     assert moved[0] == pytest.approx(0.2, abs=2e-3)

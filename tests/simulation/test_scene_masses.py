@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import trimesh
 from numpy.testing import assert_allclose
 from scipy.integrate import quad
 from scipy.spatial.transform import Rotation
@@ -91,9 +92,15 @@ def test_a_mesh_of_a_box_weighs_as_the_box(tmp_path, faces):
     assert_same_mass(body(shape="mesh", file=file, scale=[1, -2, 3]), body(part=[box]))
 
 
+def test_an_ellipsoid_weighs_as_a_fine_mesh_of_it():
+    ball, radii = trimesh.creation.icosphere(4), np.array([0.3, 0.2, 0.1])
+    exact, faceted = body(shape="ellipsoid", radii=radii), body(shape="mesh", vertices=ball.vertices * radii)
+    assert exact.mass == pytest.approx(faceted.mass, rel=3e-3)
+    assert np.diag(exact.inertia) == pytest.approx(np.diag(faceted.inertia), rel=5e-3)
+
+
 def test_a_concave_mesh_weighs_as_itself_and_not_as_its_hull(tmp_path):
-    with pytest.warns(ts.TorsorWarning, match="body 'thing': the mesh .* is concave"):
-        found = body(shape="mesh", file=write_obj(tmp_path / "ell.obj", *ell()))
+    found = body(shape="mesh", file=write_obj(tmp_path / "ell.obj", *ell()), collide="hull")
     cubes = [CUBE | {"position": [x, y, 0.5]} for x, y in ((0.5, 0.5), (1.5, 0.5), (0.5, 1.5))]
     assert_same_mass(found, body(part=cubes))
 

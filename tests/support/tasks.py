@@ -17,6 +17,7 @@ import torsor as ts
 from tests.support.contact_table import Conditions
 from tests.support.contact_table.robots import dropped_quadruped
 from tests.support.robots import load_robot, robots_folder
+from tests.support.terrains import height_at, hills, terrain
 
 ARMATURE, DT, REDRAW_RATE, SIGMA = 0.01, 0.004, 50, 0.25
 GROUND = {"name": "ground", "shape": "plane"}
@@ -92,6 +93,15 @@ def go2(*, self_collision: bool = False, boxes_across: int = 0) -> Task:
     robot |= {"model": with_armatures(robot["model"]), "kp": 35, "kd": 0.5, "self_collision": self_collision}
     floor = paving(boxes_across) if boxes_across else [GROUND]
     return Task(ts.Scene(dt=DT, duration=2, body=floor, robot=[robot]), redrawn(held(stance)))
+
+
+def go2_on_hills(size: float = 12.8, height: float = 0.08) -> Task:
+    """On 256 x 256 heights, 5 cm apart: hills about 1.5 m long, and on them gravel of ±3 mm."""
+    heights = hills(256, size, height, 1.5) + np.random.default_rng(0).uniform(-0.003, 0.003, (256, 256))
+    under_feet = np.mgrid[-0.3:0.3:13j, -0.2:0.2:9j].T
+    ground = terrain("heightfield", heights - height_at(heights, size, under_feet).max(), [size, size])
+    scene, policy = go2()
+    return Task(ts.Scene(dt=DT, duration=2, body=[ground], robot=scene.robot), policy)
 
 
 def paving(across: int, edge: float = 0.25, unevenness: float = 0.005) -> list[dict]:
@@ -190,6 +200,7 @@ TASKS: dict[str, Callable[[], Task]] = {
     "go2": go2,
     "go2_self": lambda: go2(self_collision=True),
     "go2_boxes": lambda: go2(boxes_across=32),
+    "go2_field": go2_on_hills,
     "g1": g1,
     "g1_self": lambda: g1(self_collision=True),
     "panda": panda,

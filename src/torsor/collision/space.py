@@ -265,6 +265,7 @@ class HoldingPlane(Record):
     normal: Vec3
     offset: float
     is_whole: bool  # whether that holds for all of the shape, and not only over one triangle
+    is_foreign: bool  # whether the contact is with another shape, which may leave the holding to this one
 
 
 class TerrainSearch(Record):

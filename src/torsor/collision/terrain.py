@@ -39,7 +39,7 @@ def _hold(query: Query, normal: Vec3, offset: float, is_whole: bool) -> None:
             plane.is_whole |= is_whole
             return
     plane = query.search.planes.push()
-    plane.normal, plane.offset, plane.is_whole = normal, offset, is_whole
+    plane.normal, plane.offset, plane.is_whole, plane.is_foreign = normal, offset, is_whole, False
 
 
 @inline
@@ -136,13 +136,13 @@ def _sort_by_gap(order: Buffer[int], triangles: Buffer[NearTriangle]) -> None:
 
 @inline
 def _normal_to_meet(query: Query, triangle: NearTriangle, nearest: Vec3) -> tuple[Vec3, bool]:
-    """Its own, unless a holding plane hides its nearest point; and then also whether it rises from that plane."""
+    """Its own, unless a holding plane hides its nearest point; and then also whether that plane may not be enough."""
     tolerance, own, rises = FLUSH * query.size, triangle.normal, False
     for plane in query.search.planes:
         height = plane.normal.dot(nearest) - plane.offset
         if height <= tolerance and (plane.is_whole or height >= -tolerance):
             if heights_of(triangle, plane.normal, plane.offset)[1] <= tolerance:
-                return plane.normal, False
+                return plane.normal, plane.is_foreign
             is_real, is_sideways = triangle.face.dot(plane.normal) <= own.dot(plane.normal), own.dot(plane.normal) < 0.5
             for corner in (triangle.p, triangle.q, triangle.r):
                 rise = plane.normal.dot(corner) - plane.offset
@@ -152,14 +152,14 @@ def _normal_to_meet(query: Query, triangle: NearTriangle, nearest: Vec3) -> tupl
 
 
 @inline
-def _offer_on_rising_face(query: Query, triangle: NearTriangle) -> None:
-    """The point of the shape that will meet it first, although that is not over it yet."""
-    a, face, point = query.a, triangle.face, triangle.witness
+def _offer_ahead(query: Query, triangle: NearTriangle, face: Vec3, nearest: Vec3) -> None:
+    """The point of the shape that will meet a plane through the nearest point first, although it is not there yet."""
+    a, point = query.a, triangle.witness
     if a.kind == ELLIPSOID:
         point = support_point(query.hulls, a, -face)
     elif a.kind == CYLINDER and 2 * axis(a).dot(face) ** 2 < 1:
         point = on_side(a, point, face, 0)
-    over_plane = face.dot(point - triangle.p) - skin(a)
+    over_plane = face.dot(point - nearest) - skin(a)
     gap = min(triangle.gap, max(over_plane, 0.0) + LOOSE * query.size)
     if query.least > gap + FLUSH * query.size:
         offer(query, point - face * (skin(a) + over_plane / 2), face, gap, 0)
@@ -168,21 +168,21 @@ def _offer_on_rising_face(query: Query, triangle: NearTriangle) -> None:
 @procedure
 def _offer_triangle(query: Query, triangle: NearTriangle) -> None:
     nearest = triangle.witness - triangle.normal * (skin(query.a) + triangle.gap)
-    normal, rises = _normal_to_meet(query, triangle, nearest)
+    normal, looks_ahead = _normal_to_meet(query, triangle, nearest)
     is_own = is_flat(normal, triangle.normal)
     query.points.clear()
     query.least, query.normal, query.gap, query.witness = math.inf, normal, triangle.gap, triangle.witness
-    if is_own or not rises or normal.dot(triangle.normal) > 0:
+    if is_own or not looks_ahead or normal.dot(triangle.normal) > 0:
         if has_outline(query.a):
             make_b(query, triangle)
             offer_overlap(query)
         if is_own:
             offer_witness(query)
-        elif rises:
-            _offer_on_rising_face(query, triangle)
+        elif looks_ahead:
+            _offer_ahead(query, triangle, normal, nearest)
     if is_own:
         _hold(query, normal, normal.dot(nearest), True)
-    else:
+    elif is_flat(normal, triangle.face):
         _hold(query, triangle.face, triangle.face.dot(triangle.p), False)
     p, q, r = triangle.features
     own = _feature_of_face(triangle.face) if is_flat(normal, triangle.face) else joined(int(p + q), int(q + r))
@@ -267,6 +267,7 @@ def end_search(query: Query, terrain: Solid, position: Vec3) -> None:
 def hold_by_another(query: Query, terrain: Solid, position: Vec3, normal: Vec3, through: Vec3) -> None:
     """Add the plane of a contact with another fixed shape, given in the world, which hides edges too."""
     _hold(query, terrain.rotation.T @ normal, normal.dot(through - position), True)
+    query.search.planes[len(query.search.planes) - 1].is_foreign = True
 
 
 @procedure

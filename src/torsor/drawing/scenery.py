@@ -9,12 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from torsor.core.arrays import Array
-from torsor.core.errors import FileError, warn
+from torsor.core.errors import FileError, TorsorError, warn
+from torsor.drawing.fields import field_triangles
 from torsor.drawing.poses import composed
 from torsor.drawing.solids import creased, unit_solid
+from torsor.formats.heights import read_heights
 from torsor.formats.hulls import Indices, Triangles
 from torsor.formats.meshes import Piece, read_colored_mesh
-from torsor.model import Box, Capsule, Cylinder, Ellipsoid, Mesh, Shape, Sphere
+from torsor.model import Box, Capsule, Cylinder, Ellipsoid, HeightField, Mesh, Shape, Sphere
 from torsor.model.shapes import Triple, unplaced
 from torsor.spatial import quaternion_to_matrix, rpy_to_quaternion
 
@@ -25,6 +27,7 @@ BACKGROUND = (0.94, 0.95, 0.965)
 
 _GROUND: Color = (0.6, 0.62, 0.65, 1.0)
 _DARKER = 0.82
+_FIELD_SHADES = (1.0, 0.93, 0.8)  # of its light squares, its dark ones and its walls
 _WHITE = (1.0, 1.0, 1.0)
 _UPRIGHT, _UPSIDE_DOWN = (0, 0, 0, 1), (1, 0, 0, 0)
 
@@ -88,7 +91,7 @@ class Painter:
     def __init__(self) -> None:
         self.faults: dict[str, None] = {}
         self._parts: list[tuple[int, Shape, _Part]] = []
-        self._pieces = functools.cache(self._read)
+        self._pieces, self._field = functools.cache(self._read), functools.cache(self._read_field)
 
     def add(self, frame: int, shapes: Iterable[Shape], color: Color, *, plain: bool = False) -> bool:
         """`color` serves where a shape has none, or everywhere if `plain`. Tells whether anything could be drawn."""
@@ -124,6 +127,9 @@ class Painter:
                 keeps_own = len(pieces) > 1 or shape.color is None or shape.color[:3] == _WHITE
                 for triangles, own in pieces:
                     yield _Part(triangles, (x, y, z), (*own, color[3]) if own and keeps_own else color)
+            case HeightField():
+                for triangles, shade in self._field(unplaced(shape)):
+                    yield _Part(triangles, (1, 1, 1), (shade * color[0], shade * color[1], shade * color[2], color[3]))
             case _:
                 yield _Part(None, (1, 1, 1), shape.color or _GROUND)
 
@@ -134,6 +140,14 @@ class Painter:
             self.faults[str(error).replace(str(mesh.file), os.path.basename(mesh.file or ""))] = None
             return []
         return [(triangles, color) for triangles, color in pieces if len(triangles[1])]
+
+    def _read_field(self, field: HeightField) -> list[tuple[Triangles, float]]:
+        try:
+            parts = field_triangles(read_heights(field), field.size)
+        except TorsorError as error:
+            self.faults[str(error).replace(str(field.file), os.path.basename(field.file or ""))] = None
+            return []
+        return [(triangles, shade) for triangles, shade in zip(parts, _FIELD_SHADES, strict=True) if len(triangles[1])]
 
     def scenery(self) -> Scenery:
         frames, shapes, parts = zip(*self._parts, strict=True) if self._parts else ((), (), ())

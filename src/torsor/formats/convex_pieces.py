@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from torsor.core.errors import TorsorError
+from torsor.core.errors import FileError, TorsorError
 from torsor.formats.hulls import Indices, Triangles, deepest_hollow, hull_of
 from torsor.formats.meshes import (
     DEEPEST_QUIET_HOLLOW,
@@ -63,7 +63,10 @@ def _hull_area(mesh: Mesh) -> float:
 
 @functools.lru_cache(maxsize=_MESHES_KEPT)
 def _triangle_count(mesh: Mesh, _identity: object) -> int:
-    return len(triangles_of(mesh)[1])
+    vertices, faces = triangles_of(mesh)
+    if not (_area((vertices, faces[:1])) > 0 or _area((vertices, faces)) > 0):
+        raise FileError(f"{name_of(mesh)} has no area: its triangles are all lines or points; export it again")
+    return len(faces)
 
 
 @functools.lru_cache(maxsize=_MESHES_KEPT)

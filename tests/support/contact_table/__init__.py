@@ -3,7 +3,18 @@
 from collections.abc import Callable
 from functools import partial
 
-from tests.support.contact_table import carrying, friction, impacts, momentum, moving, rest, robots, springs, stability
+from tests.support.contact_table import (
+    carrying,
+    friction,
+    ground,
+    impacts,
+    momentum,
+    moving,
+    rest,
+    robots,
+    springs,
+    stability,
+)
 from tests.support.contact_table.trial import Conditions, Measure, Run, Trial
 
 __all__ = ["CONDITIONS", "ROWS", "Conditions", "Measure", "Run", "Trial"]
@@ -64,4 +75,5 @@ ROWS: dict[str, Callable[[Conditions], Trial]] = {
     "spring leg bouncing on the ground": springs.spring_leg,
     "PD step": springs.pd_step,
     "PD far too stiff for the step": springs.stiff_pd,
+    **ground.ROWS,
 }

@@ -19,7 +19,16 @@ if TYPE_CHECKING:
 
 Controller = Callable[[float, Array, Array], Array]
 
-_NAMES = ("arm_pushing", "bouncing_balls", "cradle", "dominoes", "pile", "quadruped_landing", "tumbling_handle")
+_NAMES = (
+    "arm_pushing",
+    "bouncing_balls",
+    "cradle",
+    "dominoes",
+    "pile",
+    "quadruped_landing",
+    "quadruped_stairs",
+    "tumbling_handle",
+)
 
 
 def scene_names() -> list[str]:

@@ -33,8 +33,12 @@ def _hold_by_nearest(world: World, pair: Pair, position: Vec3, contacts: Buffer[
         if contact.a > pair.a:
             break
         is_other = contact.b != pair.b and contact.b < world.space.first_moving
-        if contact.a == pair.a and is_other and contact.gap < least and contact.feature != INNER_BALL_FEATURE:
-            best, least = index, contact.gap
+        closing = contact.normal.dot(
+            contact.point_a - contact.point_b
+        )  # until the pair meets; negative if it passes by
+        is_holding = closing >= 0 and contact.feature != INNER_BALL_FEATURE
+        if contact.a == pair.a and is_other and is_holding and contact.gap - closing < least:
+            best, least = index, contact.gap - closing
     if best != NONE:
         terrain = world.space.colliders[pair.b].solid
         hold_by_another(world.query, terrain, position, contacts[best].normal, point_on_b(contacts[best]))
