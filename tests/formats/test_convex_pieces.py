@@ -1,7 +1,6 @@
 """Whether a mesh collides as its hull, its pieces or its triangles, and what a ball that is dropped on it does."""
 
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,7 +8,7 @@ import trimesh
 
 import torsor as ts
 from tests.support.meshes import BOX_FACES, box_corners, ell, write_obj
-from tests.support.robots import load_quietly
+from tests.support.robots import bullet_folder, load_quietly
 from torsor.formats import meshes
 from torsor.formats.convex_pieces import colliding_meshes
 
@@ -33,7 +32,7 @@ def height_of_middle(**fields):
 
 @pytest.mark.parametrize("floating", [False, True])
 def test_a_ball_rests_on_the_floor_of_pybullets_tray(floating):
-    folder = Path(pytest.importorskip("pybullet_data").getDataPath()) / "tray"
+    folder = bullet_folder() / "tray"
     mesh = load_quietly(folder / "tray.urdf").link("tray_base_link").shapes[0]
     surface = trimesh.load_mesh(mesh.file).apply_scale(mesh.scale)
     floor = surface.vertices[surface.vertices[:, 2] < 0.02, 2]

@@ -49,7 +49,8 @@ def hold_contact(island: Island, row: Row, gap: float, u: Vec3) -> bool:
     is_loaded, least_drift = row.impulse.x > 0, _LEAST_DRIFT * row.slop
     slowest = max(where(is_loaded, still, creeping), where(row.hold == ANCHORED, _DOUBT * island.residual, 0))
     is_still = _square_across(u) <= slowest * slowest
-    sticks = (is_inside_cone(row) | is_still) & (row.friction > 0)
+    sliding = island.scale  # a point with next to no load can be left inside its cone while it slides faster than this
+    sticks = ((is_inside_cone(row) & (_square_across(u) <= sliding * sliding)) | is_still) & (row.friction > 0)
     touches = is_closed(row) & (is_loaded | (u.x <= creeping))
     if touches & (not sticks):
         touches = is_in_face(island, row)

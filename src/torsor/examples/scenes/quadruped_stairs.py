@@ -33,7 +33,8 @@ _CROUCH, _CLEARANCE = 0.02, 0.04  # m
 
 
 def _floor(x: Array, stairs: int, rise: float) -> Array:
-    return rise * np.clip(np.floor((x - _FIRST_RISER) / _TREAD + 1), 0, stairs)
+    climbed: Array = np.clip(np.floor((x - _FIRST_RISER) / _TREAD + 1), 0, stairs)
+    return rise * climbed
 
 
 def _strides(stairs: int) -> int:
