@@ -1,7 +1,7 @@
 """Contact at each simulator's defaults, given only friction and restitution: 0.2 m, 1 kg, steps of 1 ms, heading 30°
 off the x axis. Each figure is an error, in bold where it is past the limit. MuJoCo has no coefficient of restitution:
 where a scene has one (†), its contacts get the default stiffness, and the damping at which an ideal spring and damper
-would bounce that much."""
+would bounce that much. Tuned, it has the elliptic cone, an `impratio` of 10 and ten iterations of noslip."""
 
 import warnings
 from collections.abc import Callable, Iterator
@@ -12,11 +12,12 @@ from benchmarks.peers.translation import UntranslatableError, coefficients
 from benchmarks.report import length
 from tests.support.contact_table import ROWS, Conditions, Measure, Run, Trial
 
-COLUMNS = ("scene", "error in", "limit", "torsor", "MuJoCo", "PyBullet")
+COLUMNS = ("scene", "error in", "limit", "torsor", "MuJoCo", "MuJoCo tuned", "PyBullet")
+PEERS = (in_mujoco.simulate, in_mujoco.simulate_tuned, in_pybullet.simulate)
 
 
 def rows() -> Iterator[list[str]]:
-    passed = [0, 0, 0]
+    passed = [0] * (1 + len(PEERS))
     for name, make in ROWS.items():
         with warnings.catch_warnings():
             warnings.filterwarnings(
@@ -24,7 +25,7 @@ def rows() -> Iterator[list[str]]:
             )
             trial = make(Conditions(heading=30))
             ours = trial.measures(trial.simulate())
-        results = [ours, *(judged(trial, peer.simulate) for peer in (in_mujoco, in_pybullet))]
+        results = [ours, *(judged(trial, peer) for peer in PEERS)]
         passed = [
             n + (bool(result) and all(m.holds for m in result)) for n, result in zip(passed, results, strict=True)
         ]

@@ -19,10 +19,15 @@ POSE = np.array([0, 1, 2, 4, 5, 6, 3])  # of a free joint's qpos, with the quate
 
 
 def simulate(trial: Trial) -> Run:
+    return record(trial, MujocoWorld(trial.scene._setup))
+
+
+def simulate_tuned(trial: Trial) -> Run:
+    """As its manual advises against slip: the elliptic cone, an `impratio` of 10, and the noslip solver."""
     world = MujocoWorld(trial.scene._setup)
-    if trial.targets is not None:
-        world.data.ctrl = trial.targets
-    return record(trial, world.step, world.state)
+    options = world.model.opt
+    options.cone, options.impratio, options.noslip_iterations = mujoco.mjtCone.mjCONE_ELLIPTIC, 10, 10
+    return record(trial, world)
 
 
 class MujocoWorld:
@@ -41,7 +46,8 @@ class MujocoWorld:
     def _start_robot(self, robot: RobotSetup) -> None:
         for joint in robot.model.joint_names:
             name = f"{robot.name}/{joint}"
-            self.data.joint(name).qpos = self.data.actuator(name).ctrl = robot.q[robot.model.q_index(joint)]
+            self.data.joint(name).qpos = position = robot.q[robot.model.q_index(joint)]
+            self.data.actuator(name).ctrl = position * (robot.kp[robot.model.v_index(joint)] > 0)
         for joint in joints_of(robot.model):
             if joint.mimic:
                 leader = robot.q[robot.model.q_index(joint.mimic)]
@@ -51,6 +57,12 @@ class MujocoWorld:
         joint = self.data.joint(body.name)
         joint.qvel = [*body.velocity, *(_rotation(joint.qpos[3:]).T @ body.angular_velocity)]
         self.data.body(body.name).xfrc_applied = [*body.force, *body.torque]
+
+    def place(self, q: np.ndarray) -> None:
+        self.data.qpos = self.qpos_of(q[None])[0]
+
+    def set_controls(self, controls: np.ndarray) -> None:
+        self.data.ctrl = controls
 
     def step(self, count: int) -> None:
         mujoco.mj_step(self.model, self.data, count)

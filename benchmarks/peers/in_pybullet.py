@@ -29,25 +29,36 @@ BASE = -1
 def simulate(trial: Trial) -> Run:
     with contextlib.ExitStack() as stack:
         stack.callback(bullet.disconnect, bullet.connect(bullet.DIRECT))
-        world = BulletWorld(trial.scene._setup, trial.targets)
-        return record(trial, world.step, world.state)
+        return record(trial, BulletWorld(trial.scene._setup))
 
 
 class BulletWorld:
     """It fills the connected client."""
 
-    def __init__(self, setup: Setup, targets: np.ndarray | None) -> None:
-        check_translatable(setup, self_collision=True)
+    def __init__(self, setup: Setup) -> None:
+        check_translatable(setup, self_collision=True, mimic=True)
         setup = without_start_overlaps(setup)
         bullet.setTimeStep(setup.dt)
         bullet.setGravity(*setup.gravity)
-        self.robots = [_Robot(robot, targets) for robot in setup.robots]
+        self.robots = [_Robot(robot) for robot in setup.robots]
         self.bodies = [_Body(body, setup.gravity) for body in setup.bodies]
         self.names = {key: name for each in self.robots + self.bodies for key, name in each.names.items()}
         friction, restitution = map(math.sqrt, coefficients(setup))
         for key in self.names:
             bullet.changeDynamics(*key, lateralFriction=friction, restitution=restitution)
             bullet.changeDynamics(*key, linearDamping=0, angularDamping=0)
+        surfaces = {body.name: part.surface for body in setup.bodies for part in body.parts}
+        surfaces |= {f"{robot.name}/{link}": each for robot in setup.robots for link, each in robot.surfaces.items()}
+        for key, name in self.names.items():
+            if (surface := surfaces.get(name)) and friction:  # it multiplies them by the other's lateral friction
+                spinning, rolling = surface.torsional_friction / friction, surface.rolling_friction / friction
+                bullet.changeDynamics(*key, spinningFriction=spinning, rollingFriction=rolling)
+
+    def place(self, q: np.ndarray) -> None:
+        self.robots[0].place(q)
+
+    def set_controls(self, controls: np.ndarray) -> None:
+        self.robots[0].controls = controls
 
     def step(self, count: int) -> None:
         for _ in range(count):
@@ -145,7 +156,7 @@ class _Body:
 
 
 class _Robot:
-    def __init__(self, setup: RobotSetup, targets: np.ndarray | None) -> None:
+    def __init__(self, setup: RobotSetup) -> None:
         self.setup, model = setup, setup.model
         place = (setup.q[:3], setup.q[3:7]) if model.floating else (setup.position, setup.orientation)
         text = urdf(map(model.link, model.frame_names), joints_of(model))
@@ -161,19 +172,39 @@ class _Robot:
         indices = {info[1].decode(): info[0] for info in infos}
         self.joints = [indices[name] for name in model.joint_names]
         start, driven = setup.q[-len(self.joints) :], slice(-len(self.joints), None)
-        self.targets = start if targets is None else targets
         self.kp, self.kd, self.effort = setup.kp[driven], setup.kd[driven], model.effort_limits[driven]
+        self.controls = np.where(self.kp > 0, start, 0)
         self.stiffness, self.rest = np.array([(j.stiffness, j.rest) for j in map(model.joint, model.joint_names)]).T
         for joint, position in zip(self.joints, start, strict=True):
             bullet.resetJointState(self.id, joint, position)
             bullet.setJointMotorControl2(self.id, joint, bullet.VELOCITY_CONTROL, force=0)
+        for joint in joints_of(model):
+            if joint.mimic:
+                self._add_gear(indices[joint.name], indices[joint.mimic], joint.multiplier, joint.offset)
+
+    def _add_gear(self, follower: int, leader: int, multiplier: float, offset: float) -> None:
+        """As PyBullet's own Panda example ties the fingers."""
+        bullet.resetJointState(self.id, follower, multiplier * bullet.getJointState(self.id, leader)[0] + offset)
+        bullet.setJointMotorControl2(self.id, follower, bullet.VELOCITY_CONTROL, force=0)
+        gear = bullet.createConstraint(
+            self.id, leader, self.id, follower, bullet.JOINT_GEAR, [1, 0, 0], [0] * 3, [0] * 3
+        )
+        bullet.changeConstraint(gear, gearRatio=-1 / multiplier, erp=0.1, maxForce=1e4)
+
+    def place(self, q: np.ndarray) -> None:
+        """A floating base must have its centre of mass and principal axes on its own frame."""
+        if self.setup.model.floating:
+            bullet.resetBasePositionAndOrientation(self.id, q[:3], q[3:7])
+        for joint, position in zip(self.joints, q[-len(self.joints) :], strict=True):
+            bullet.resetJointState(self.id, joint, position)
 
     def _joint_state(self) -> np.ndarray:
         return np.array([state[:2] for state in bullet.getJointStates(self.id, self.joints)]).T
 
     def apply_forces(self) -> None:
         q, v = self._joint_state()
-        tau = np.clip(self.kp * (self.targets - q) - self.kd * v, -self.effort, self.effort)
+        tau = np.where(self.kp > 0, self.kp * (self.controls - q), self.controls) - self.kd * v
+        tau = np.clip(tau, -self.effort, self.effort)
         tau -= self.stiffness * (q - self.rest)  # it has no joint springs
         bullet.setJointMotorControlArray(self.id, self.joints, bullet.TORQUE_CONTROL, forces=tau)
 

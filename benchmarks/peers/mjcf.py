@@ -20,7 +20,7 @@ from torsor.formats.heights import read_heights
 from torsor.model.parts import Joint, Link
 from torsor.model.shapes import Shape
 from torsor.simulation.queries.start import without_start_overlaps
-from torsor.simulation.setup import BodySetup, RobotSetup, Setup
+from torsor.simulation.setup import BodySetup, RobotSetup, Setup, Surface
 
 CONTACT_FREQUENCY = 50.0  # rad/s: one over the default time constant
 STIFF = {"solref": [0.005, 1], "solimp": [0.95, 0.99, 0.001]}  # at the default, a gripper's fingers would part ways
@@ -64,6 +64,13 @@ def _bounce(zeta: float) -> float:
     return math.exp(-2 * zeta * math.acos(zeta) / math.sqrt(1 - zeta * zeta))
 
 
+def _add_turning_friction(root: Element, geom: Element, surface: Surface) -> None:
+    if surface.torsional_friction or surface.rolling_friction:
+        sliding = root.find("default/geom").get("friction", "0")
+        geom.set("friction", f"{sliding} {surface.torsional_friction} {surface.rolling_friction}")
+        geom.set("condim", "6" if surface.rolling_friction else "4")
+
+
 def _add_body(root: Element, body: BodySetup) -> None:
     element = add(root.find("worldbody"), "body", name=body.name, pos=body.position, quat=np.roll(body.orientation, 1))
     if not body.fixed:
@@ -71,6 +78,8 @@ def _add_body(root: Element, body: BodySetup) -> None:
     if body.kinematic:
         element.set("gravcomp", "1")
     _fill(root, element, Solid.of(body))
+    for geom, part in zip(element.iter("geom"), body.parts, strict=False):
+        _add_turning_friction(root, geom, part.surface)
     for geom, part in zip(element.iter("geom"), body.parts if any(body.surface_velocity) else (), strict=False):
         own = Rotation.from_euler("xyz", part.shape.rpy).inv().apply(body.surface_velocity)
         geom.set("surfacevel", " ".join(map(repr, [*own.tolist(), 0, 0, 0])))
@@ -90,6 +99,8 @@ def _add_robot(root: Element, robot: RobotSetup, fuse: bool, implicit: bool) -> 
             _add_joint(root, elements[joint.child], robot, joint, implicit)
     for link, element in elements.items():
         _fill(root, element, model.link(link), conaffinity=int(robot.self_collision))
+        for geom in element.findall("geom"):
+            _add_turning_friction(root, geom, robot.surfaces[link])
     if robot.self_collision:
         _exclude_pairs(root.find("contact"), robot, fuse)
 
@@ -153,7 +164,8 @@ def _add_joint(root: Element, body: Element, robot: RobotSetup, joint: Joint, im
     limits = {"range": [joint.lower, joint.upper]} if math.isfinite(joint.upper - joint.lower) else {}
     add(body, "joint", **common, damping=joint.damping + outside, **limits)
     effort = {"forcerange": [-joint.effort, joint.effort]} if math.isfinite(joint.effort) else {}
-    add(root.find("actuator"), "position", name=name, joint=name, kp=robot.kp[index], kv=inside, **effort)
+    law = {"gainprm": robot.kp[index] or 1, "biastype": "affine", "biasprm": [0, -robot.kp[index], -inside]}
+    add(root.find("actuator"), "general", name=name, joint=name, **law, **effort)  # without kp, a torque
 
 
 def _fill(root: Element, body: Element, solid: Solid | Link, **filters: int) -> None:

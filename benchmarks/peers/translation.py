@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 from xml.etree import ElementTree
 
 import numpy as np
@@ -20,6 +20,18 @@ KINEMATIC_MASS = 1e9  # kg. A kinematic body is a free one of this mass, whose w
 
 class UntranslatableError(Exception):
     """The scene would not be the same one in the peer."""
+
+
+class PeerWorld(Protocol):
+    def place(self, q: np.ndarray) -> None:
+        """Its one robot."""
+
+    def set_controls(self, controls: np.ndarray) -> None: ...
+
+    def step(self, count: int) -> None: ...
+
+    def state(self) -> dict[str, Any]:
+        """Under a recording's keys."""
 
 
 class Solid(NamedTuple):
@@ -96,12 +108,17 @@ def _text(value: Any) -> str:
     return value if isinstance(value, str) else " ".join(map(repr, np.ravel(value).tolist()))
 
 
-def record(trial: Trial, step: Callable[[int], None], read: Callable[[], dict[str, Any]]) -> Run:
-    """The rows that torsor would record of a trial, from a peer's `step(count)` and its state by key."""
-    dt = trial.scene.dt
-    rows = [read()]
-    for _ in range(math.ceil(trial.duration / dt * (1 - 1e-12)) // trial.record_every):
-        step(trial.record_every)
-        rows.append(read())
+def record(trial: Trial, world: PeerWorld) -> Run:
+    """The rows that torsor would record of a trial."""
+    dt, every = trial.scene.dt, trial.record_every
+    if trial.placed is not None:
+        world.place(trial.placed)
+    rows, held = [world.state()], 1 if callable(trial.targets) else every
+    for row in range(math.ceil(trial.duration / dt * (1 - 1e-12)) // every):
+        for step in range(row * every, (row + 1) * every, held):
+            if trial.targets is not None:
+                world.set_controls(trial.controls_at(step * dt))
+            world.step(held)
+        rows.append(world.state())
     arrays = {key: np.array([row[key] for row in rows]) for key in rows[0]}
     return arrays | {"time": np.arange(len(rows)) * trial.record_every * dt}

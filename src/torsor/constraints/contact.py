@@ -17,7 +17,7 @@ from torsor.compiler.notation import inline
 from torsor.compiler.scalar import Scalar, Truth, maximum, minimum, sqrt, where
 from torsor.compiler.width import by_width
 from torsor.constraints.row import CONTACT, Row, updated_normal
-from torsor.constraints.sticking import APART, drifted_gap
+from torsor.constraints.sticking import APART, still_touches
 from torsor.contact.impact_laws import contact_frame
 from torsor.spatial.vectors import ZERO, Vec3
 
@@ -59,7 +59,7 @@ def gap_bias(row: Row, gap: float, start: float, free: float, gravity: float, dt
     """
     is_open = gap > row.slop
     if row.kind == CONTACT:
-        is_open &= (row.hold == APART) | (gap > drifted_gap(row, dt))
+        is_open &= not still_touches(row, gap, dt)
         row.hold = APART if is_open else row.hold
     bias = where(is_open, gap * (1 / dt), 0)
     is_bouncing = (row.impacts > 0) | bounces(row, minimum(start, free), free - start, gravity, dt)

@@ -95,7 +95,7 @@ class Row(Masked):
 
     # Sticking and push-out
     hold: Unmasked[int]  # of a contact: as the last step left it
-    drift: Unmasked[Vec3]  # of its anchors, at the start of the step
+    drift: Vec3  # of its anchors, at the start of the step
     next_hold: int
     allowed_drift: Unmasked[float]
     holds_normal: bool  # whether push-out keeps it in place along x

@@ -41,6 +41,16 @@ def drifted_gap(row: Row, dt: Scalar) -> Scalar:
     return DRIFTED_GAP * row.slop + speed * dt
 
 
+def still_touches(row: Row, gap: Scalar, dt: Scalar) -> Truth:
+    """Across this gap. An anchored point that bore a load cannot have moved off."""
+    return (row.hold != APART) & ((gap <= drifted_gap(row, dt)) | ((row.hold == ANCHORED) & (row.warm_start.x > 0)))
+
+
+def expected_opening(row: Row, dt: Scalar) -> Scalar:
+    """What this step will add to an anchored point's gap, beyond its first order."""
+    return where(row.hold == ANCHORED, row.start.x * (dt / 2), 0)
+
+
 def expected_drift(row: Row, end_share: Scalar, dt: Scalar) -> Vec3:
     """Of a row that sticks, at the end of this step, before push-out."""
     drift: Vec3 = row.drift + row.start * ((1.5 - end_share) * dt)

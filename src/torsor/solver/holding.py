@@ -30,6 +30,11 @@ def is_inside_cone(row: Row) -> Truth:
     return _is_within(row.impulse, row.friction * row.impulse.x)
 
 
+def is_shallow(row: Row, gap: Scalar, dt: Scalar) -> Truth:
+    """Whether drift explains its overlap, if it has any."""
+    return -gap <= drifted_gap(row, dt) + 2 * abs(row.start.x) * dt
+
+
 def _is_adrift(row: Row, drift: Vec3) -> Truth:
     return drift.dot(drift) > row.allowed_drift * row.allowed_drift
 
@@ -54,16 +59,19 @@ def hold_contact(island: Island, row: Row, gap: float, u: Vec3) -> bool:
     touches = is_closed(row) & (is_loaded | (u.x <= creeping))
     if touches & (not sticks):
         touches = is_in_face(island, row)
-    can_drift = (_square_across(row.start) > still * still) | (_square_across(row.drift) > least_drift * least_drift)
+    can_drift = (
+        island.is_moving
+        | (row.prescribed.dot(row.prescribed) > 0)
+        | (_square_across(row.drift) > least_drift * least_drift)
+    )
     is_anchored = touches & sticks & can_drift & island.can_hold
     row.next_hold = ANCHORED if is_anchored else TOUCHING if touches else APART
     row.holds_normal = touches & is_loaded & (row.hold != APART) & island.can_hold
     row.holds_tangents = row.holds_normal & is_anchored & (row.hold == ANCHORED)
     if not row.holds_normal:
         return False
-    is_shallow = -gap <= drifted_gap(row, island.dt) + 2 * abs(row.start.x) * island.dt
     drift = expected_drift(row, island.end_share, island.dt) * where(row.holds_tangents, 1, 0)
-    row.correction = Vec3(where(is_shallow, gap, row.allowance), drift.y, drift.z)
+    row.correction = Vec3(where(is_shallow(row, gap, island.dt), gap, row.allowance), drift.y, drift.z)
     return bool(_is_adrift(row, Vec3(0, drift.y, drift.z)) | (gap > tolerances.ALLOWED_DEPTH * row.slop))
 
 

@@ -73,6 +73,7 @@ class Island(Record):
     residual: float
     end_share: float  # positions advance by this share of the end velocity, and the rest of the start's
     has_impacts: bool
+    is_moving: bool  # whether anything in it could drift
     can_hold: bool  # whether its solution is good enough to say what sticks
     is_pushed_out: bool  # true from when push-out begins
     is_settled_by_newton: bool

@@ -161,7 +161,7 @@ def _line_search(island: Island, rho: float, first_slope: float, inertia: float)
 def newton(island: Island, tolerance: float, most_steps: Shared[int], afresh: Shared[bool]) -> None:
     """Start from the sweeps' solution and residual, after `arrange`, and leave the best that is seen.
 
-    `afresh` starts without multipliers, and leaves its result only if that is within the tolerance.
+    `afresh` starts without multipliers.
     """
     save_iterate(island)
     rho, goal, deadline = _prepare(island, afresh), math.inf, min(PATIENCE, most_steps)
@@ -173,13 +173,12 @@ def newton(island: Island, tolerance: float, most_steps: Shared[int], afresh: Sh
         squared, primal, dual = _evaluate(island, rho)
         if not primal < math.inf:  # the matrix was too ill-conditioned for the width of the reals
             break
-        is_settled = math.sqrt(squared) <= tolerance
-        if is_settled or (not afresh and math.sqrt(squared) < island.residual):
+        if math.sqrt(squared) < island.residual:
             island.residual = math.sqrt(squared)
             save_iterate(island)
         if squared < goal:
             goal, deadline = squared / 4, min(count + PATIENCE, most_steps)
-        if is_settled or count == deadline:
+        if math.sqrt(squared) <= tolerance or count == deadline:
             break
         if primal <= max(dual, _SETTLED * tolerance * tolerance * rho):
             _move_multipliers(island, tolerance)

@@ -10,9 +10,9 @@ import math
 from torsor.compiler.notation import inline, procedure
 from torsor.compiler.scalar import Scalar, maximum, minimum, where
 from torsor.constraints.row import CONTACT, TURNING, Row, has_gap
-from torsor.constraints.sticking import TOUCHING
+from torsor.constraints.sticking import APART, TOUCHING, expected_opening
 from torsor.solver import tolerances
-from torsor.solver.holding import hold_contact, hold_turning
+from torsor.solver.holding import hold_contact, hold_turning, is_shallow
 from torsor.solver.island import Island
 from torsor.solver.newton import newton
 from torsor.solver.skyline import arrange
@@ -32,13 +32,17 @@ def _allowance(row: Row, gap: Scalar, u: Scalar, dt: Scalar) -> Scalar:
 
 @inline
 def _find_errors(island: Island) -> tuple[bool, bool, bool]:
-    """Gives whether some row is too deep, whether a held one is out of place, and whether any is held."""
-    is_deep, is_adrift, holds = False, False, False
+    """Gives whether a push is needed, whether that is for more than drift, and whether any row is held."""
+    needs_push, is_buried, holds, energy, mass = False, False, False, 0.0, 0.0
     island.can_hold = (not island.has_impacts) & (island.residual <= tolerances.SLIDING_TOLERANCE * island.scale)
     for triple in island.triples:
         triple.displacement = (
             triple.impact_shift + (triple.start + (triple.velocity - triple.start) * island.end_share) * island.dt
         )
+        energy += triple.velocity.dot(triple.velocity)
+    for mover in island.movers:
+        mass += mover.mass
+    island.is_moving = energy > mass * (tolerances.STILL * island.scale) ** 2
     for row in island.rows:
         row.holds_normal, row.holds_tangents, row.allowance = False, False, 0
         if has_gap(row):
@@ -46,14 +50,18 @@ def _find_errors(island: Island) -> tuple[bool, bool, bool]:
             for block in island.blocks[row.first_block : row.end_block]:
                 triple = island.triples[block.triple]
                 gap, u = gap + (block.Y @ triple.displacement).x, u + block.Y @ triple.velocity
-            row.allowance = allowance = _allowance(row, gap, u.x, island.dt)
-            is_deep |= (gap < -ALLOWED_DEPTH * row.slop) & (allowance < 0) & (row.normal_step > 0)
             if row.kind == CONTACT:
-                is_adrift |= hold_contact(island, row, gap, u)
+                gap += expected_opening(row, island.dt) * where(island.has_impacts, 0, 1)
+            row.allowance = allowance = _allowance(row, gap, u.x, island.dt)
+            is_deep = (gap < -ALLOWED_DEPTH * row.slop) & (allowance < 0) & (row.normal_step > 0)
+            if row.kind == CONTACT:
+                needs_push |= hold_contact(island, row, gap, u)
                 holds |= row.holds_normal
+            needs_push |= is_deep
+            is_buried |= is_deep & (not (row.kind == CONTACT and row.hold != APART and is_shallow(row, gap, island.dt)))
         elif row.kind == TURNING:
-            is_adrift |= hold_turning(island, row)
-    return is_deep, is_adrift, holds
+            needs_push |= hold_turning(island, row)
+    return needs_push, is_buried, holds
 
 
 @inline
@@ -73,15 +81,15 @@ def _pose_problem(island: Island) -> float:
 
 
 @procedure
-def _find_pushes(island: Island, holds: bool) -> bool:
-    """Gives whether the rows agreed on them. Where light fingers hold a heavy load, sweeps would move only those."""
+def _find_pushes(island: Island, holds: bool) -> float:
+    """Gives their residual, against the largest. Sweeps alone would move light fingers, and not their heavy load."""
     most = _pose_problem(island)
     enough = tolerances.DISAGREEMENT * most
     island.residual = relax(island, PUSH_OUT_TOLERANCE * most, PUSH_OUT_SWEEPS, PUSH_OUT_SWEEPS, exactly=False)
     if holds & island.is_small & (island.residual > enough):
         arrange(island)
         newton(island, enough, tolerances.PUSH_OUT_NEWTON_STEPS, afresh=True)
-    return island.residual <= enough
+    return island.residual / most
 
 
 @inline
@@ -100,18 +108,26 @@ def _take_solution_back(island: Island) -> None:
         row.impulse = row.solved
 
 
+@inline
+def _let_go(island: Island, is_buried: bool) -> None:
+    """Forget the drift. Where an overlap is to be pushed out, the anchors go too."""
+    for row in island.rows:
+        if row.kind == CONTACT:
+            row.drift, row.next_hold = ZERO, min(row.next_hold, TOUCHING) if is_buried else row.next_hold
+        row.holds_normal = row.holds_tangents = False
+
+
 @procedure
 def push_out(island: Island) -> None:
     """Leaves `is_pushed_out`, the triples' `push` and the contacts' `next_hold`. It spoils the rows' laws."""
-    is_deep, is_adrift, holds = _find_errors(island)
-    if is_deep | is_adrift:
+    needs_push, is_buried, holds = _find_errors(island)
+    if needs_push:
         island.is_pushed_out, residual = True, island.residual
         _set_solution_aside(island)
-        if not _find_pushes(island, holds) and holds:
-            for row in island.rows:
-                row.holds_normal, row.holds_tangents, row.next_hold = False, False, min(row.next_hold, TOUCHING)
-            island.is_pushed_out = is_deep
-            if is_deep:
+        if (disagreement := _find_pushes(island, holds)) > tolerances.DISAGREEMENT and holds:
+            _let_go(island, is_buried)
+            if is_buried:
                 _find_pushes(island, holds=False)
+            island.is_pushed_out = is_buried | (disagreement < 1)
         _take_solution_back(island)
         island.residual = residual

@@ -55,5 +55,7 @@ def share_loads(island: Island) -> None:
     """After a solve. Its solution stays unless one of least norm is found that is as good."""
     if island.is_small and _is_due(island) and island.residual <= tolerances.SLIDING_TOLERANCE * island.scale:
         arrange(island)
-        newton(island, max(island.residual, tolerances.TOLERANCE * island.scale), tolerances.PATIENCE, afresh=True)
-        island.load_change = 0
+        before, goal = island.residual, max(island.residual, tolerances.TOLERANCE * island.scale)
+        island.residual = goal
+        newton(island, goal, tolerances.PATIENCE, afresh=True)
+        island.residual, island.load_change = before if island.residual == goal else island.residual, 0

@@ -63,6 +63,7 @@ ROWS: dict[str, Callable[[Conditions], Trial]] = {
     "Go2 dropped": partial(robots.dropped_quadruped, name="go2"),
     "Solo12 dropped": partial(robots.dropped_quadruped, name="solo12"),
     "gripper pinching a cube": robots.gripper,
+    "a robot's links set into each other": momentum.links_set_into_each_other,
     "cube on a turntable": carrying.turntable,
     "Panda shakes a cube": carrying.shaken_cube,
     "Panda shakes a cylinder": carrying.shaken_cylinder,

@@ -63,7 +63,9 @@ def turntable(c: Conditions) -> Trial:
         slip, _ = moves_in(run, "cube", ts.frame_pose(model, run["table/q"], "top"))
         return [
             Measure("slips in 20 s", slip, 5e-5 * c.scale, " m"),
-            Measure("the table's lag", run["table/q"][-1, 0] - targets(run["time"][-1])[0], 0.5, " rad"),
+            Measure(
+                "the table's speed", np.diff(run["table/q"][-2:, 0])[0] / np.diff(run["time"][-2:])[0] / rate - 1, 0.01
+            ),
         ]
 
     rider = cube(small, "cube", radius * c.forward + small.size / 2 * UP, friction=1.0)
@@ -85,7 +87,7 @@ def _panda() -> tuple[ts.Model, np.ndarray, np.ndarray]:
 def _shaken_by_panda(c: Conditions, held: dict, duration: float):
     """The fingers press with all their 20 N, and from 0.5 s on every joint swings at 2 to 3 Hz. It has one size."""
     model, start, centre = _panda()
-    arm = {"name": "arm", "model": model, "q": start, "orientation": c.turn}
+    arm = {"name": "arm", "model": model, "q": start, "orientation": c.turn, "friction": 1.0}
     arm |= {"kp": [4000, 4000, 4000, 4000, 500, 500, 200, 2000], "kd": [150, 150, 150, 100, 10, 10, 3, 20]}
     frequencies, sizes = np.linspace(2, 3, 8), np.array([0.04, 0.02, 0.02, 0.04, 0.08, 0.08, 0.15, 0])
 
@@ -98,7 +100,13 @@ def _shaken_by_panda(c: Conditions, held: dict, duration: float):
         mount[:3, :3] = c.turn.as_matrix()
         return moves_in(run, "held", mount @ ts.frame_pose(model, run["arm/q"], "panda_hand"), since=0.5)
 
-    body = held | {"name": "held", "mass": 0.1, "position": c.turn.apply(centre), "orientation": c.turn}
+    body = held | {
+        "name": "held",
+        "mass": 0.1,
+        "friction": 1.0,
+        "position": c.turn.apply(centre),
+        "orientation": c.turn,
+    }
     return scene_of(c, body, robots=(arm,)), 0.5 + duration, moves, targets
 
 

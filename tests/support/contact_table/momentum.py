@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+import torsor as ts
 from tests.support.contact_table.bodies import OBLONG, UP, Entry, oblong, scene_of
 from tests.support.contact_table.trial import Conditions, Measure, Run, Trial, longest
 
@@ -84,3 +85,29 @@ def spinning_boxes(c: Conditions) -> Trial:
         ]
 
     return Trial(scene_of(c, *(box for pair in pairs for box in pair), gravity=0), 0.6, measures)
+
+
+def links_set_into_each_other(c: Conditions) -> Trial:
+    """A floating pair of tongs is set with its tips 3 mm deep in each other, at rest and without gravity."""
+    arm, radius, depth, angle = c.size, 0.1 * c.size, 0.015 * c.size, 0.5
+    builder = ts.ModelBuilder("tongs")
+    builder.add_link("handle", mass=c.mass, inertia=c.mass * arm**2 / 10)
+    for name, side, mass in (("left", 1, 0.5 * c.mass), ("right", -1, 0.01 * c.mass)):
+        hinge = (0, side * (arm * np.sin(angle) + radius - depth / 2), 0)
+        tip = ts.Sphere(radius, xyz=(arm, 0, 0))
+        builder.add_link(name, mass=mass, com=(arm / 2, 0, 0), inertia=mass * arm**2 / 12, shapes=[tip])
+        builder.add_joint(name, "continuous", "handle", name, axis=(0, 0, -side), xyz=hinge)
+    model = builder.build(floating=True)
+    start = np.concatenate([np.zeros(3), c.turn.as_quat(), [angle, angle]])
+
+    def measures(run: Run) -> list[Measure]:
+        q = run["tongs/q"]
+        left, right = (ts.frame_pose(model, q[-1], name) @ [arm, 0, 0, 1] for name in ("left", "right"))
+        centres = ts.center_of_mass(model, q)
+        return [
+            Measure("overlap left", max(2 * radius - longest(left - right), 0), 1e-5 * c.scale, " m"),
+            Measure("centre of mass moves", longest(centres - centres[0]), 1e-9 * c.scale, " m"),
+        ]
+
+    robot = {"name": "tongs", "model": model, "self_collision": True}
+    return Trial(scene_of(c, robots=(robot,), gravity=0), 0.2, measures, placed=start)

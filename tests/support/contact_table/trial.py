@@ -74,21 +74,30 @@ class Trial(NamedTuple):
     record_every: int = 1
     targets: np.ndarray | Callable[[float], np.ndarray] | None = None  # the controls, if not those that it starts with
     may_jam: bool = False  # limp limbs against their limits leave a rare step unconverged, and a run warns of that
+    placed: np.ndarray | None = None  # a q that its one robot is put in, once the scene has been made
 
     def controls_at(self, time: float) -> np.ndarray | None:
         return self.targets(time) if callable(self.targets) else self.targets
 
     def simulate(self) -> Run:
+        if self.placed is not None:
+            return self._record_world(real_bytes=8)
         controller = None if self.targets is None else lambda t, q, v: self.controls_at(t)
         return ts.simulate(self.scene, self.duration, controller, self.record_every)
 
     def simulate_in_float32(self) -> Run:
         """The measures need a recording, which `rollout` does not give. It has the bits of this one world."""
-        world, steps = SingleWorld(Stage(self.scene._setup), real_bytes=4), round(self.duration / self.scene.dt)
-        if self.targets is not None:
-            world.set_controls(self.targets)
-        recorder = Recorder(world, steps, self.record_every)
-        assert world.run(steps) == NONE, "it diverged"
+        return self._record_world(real_bytes=4)
+
+    def _record_world(self, real_bytes: int) -> Run:
+        world, steps = SingleWorld(Stage(self.scene._setup), real_bytes), round(self.duration / self.scene.dt)
+        if self.placed is not None:
+            world.move(self.placed, world.stage.v, world.stage.q, world.stage.v)
+        recorder, held = Recorder(world, steps, self.record_every), 1 if callable(self.targets) else steps
+        for step in range(0, steps, held):
+            if self.targets is not None:
+                world.set_controls(self.controls_at(step * self.scene.dt))
+            assert world.run(held) == NONE, "it diverged"
         return recorder.finish(interrupted=False)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 from torsor.compiler.graph import Condition, Expr, Ref
 from torsor.compiler.ir.builder import Builder, Integer
@@ -120,6 +120,9 @@ class Counted(NamedTuple):
     step: int
     visit: Callable[[Any], tuple[Any, Any]]
     first_address: Callable[[], Ref] | None = None  # of a slice
+
+    def __getitem__(self, _: Any) -> NoReturn:
+        raise NotationError("a slice can be looped over or passed to a kernel, but not indexed; index its span")
 
 
 class SequenceReference(Reference):

@@ -5,6 +5,8 @@ import operator
 from collections.abc import Callable, Iterator
 
 from torsor.compiler.notation import END, NONE, inline, lane_by_lane, lowest, procedure
+from torsor.constraints.row import CONTACT
+from torsor.simulation.step import robots
 from torsor.simulation.step.adhesion import pull_contacts
 from torsor.simulation.step.energy import audit_rows
 from torsor.simulation.step.jacobians import coordinate_of, unwhiten
@@ -146,6 +148,44 @@ def _by_dof(world: World, mover: Mover, robot: Robot, vector: Callable[[Triple],
 
 
 @inline
+def _limit_push(world: World, root: int) -> None:
+    """Shorten all of it alike, which keeps the island's momentum."""
+    island, most = world.island, _FASTEST_PUSH * world.settings.dt
+    largest = most
+    for index in members_of(world, root):
+        if index >= len(world.bodies):
+            mover, robot = island.movers[world.actors[index].mover], world.robots[index - len(world.bodies)]
+            for _, push in _by_dof(world, mover, robot, _PUSH):
+                largest = max(largest, abs(push))
+    if largest > most:
+        for triple in island.triples:
+            triple.push *= most / largest
+
+
+@inline
+def _is_pushed_from_outside(island: Island) -> bool:
+    """Or may be: it has several movers, or a contact with something fixed."""
+    movers, is_touched = 0, False
+    for _ in island.movers:
+        movers += 1
+    for row in island.rows:
+        is_touched |= (row.kind == CONTACT) & (row.b == NONE)
+    return is_touched | (movers > 1)
+
+
+@inline
+def _push_robot(world: World, mover: Mover, robot: Robot) -> None:
+    """Pushes from within keep the centre of mass only to first order. In flight, the base makes up the rest."""
+    is_in_flight = robot.centre_kernel != 0 and len(world.leaders) == 0 and not _is_pushed_from_outside(world.island)
+    centre = robots.displaced_centre(world, robot) if is_in_flight else ZERO
+    for k, push in _by_dof(world, mover, robot, _PUSH):
+        world.displacement[k] += push
+    if is_in_flight:
+        for axis, error in enumerate(robots.displaced_centre(world, robot) - centre):
+            world.displacement[robot.first_dof + 3 + axis] -= error
+
+
+@inline
 def _take_robot(world: World, mover: Mover, robot: Robot) -> None:
     """Impacts count as having happened at the start of the step, and their shift makes up for that."""
     island, dt = world.island, world.settings.dt
@@ -160,8 +200,7 @@ def _take_robot(world: World, mover: Mover, robot: Robot) -> None:
         for k, shift in _by_dof(world, mover, robot, _IMPACT_SHIFT):
             world.displacement[k] += shift
     if island.is_pushed_out:
-        for k, push in _by_dof(world, mover, robot, _PUSH):
-            world.displacement[k] += push
+        _push_robot(world, mover, robot)
     world.overruns |= overruns(world, robot)
 
 
@@ -183,21 +222,6 @@ def _move_freely(world: World, robot: Robot) -> None:
             end - start,
             (start + end) * (world.settings.dt / 2),
         )
-
-
-@inline
-def _limit_push(world: World, root: int) -> None:
-    """Shorten all of it alike, which keeps the island's momentum."""
-    island, most = world.island, _FASTEST_PUSH * world.settings.dt
-    largest = most
-    for index in members_of(world, root):
-        if index >= len(world.bodies):
-            mover, robot = island.movers[world.actors[index].mover], world.robots[index - len(world.bodies)]
-            for _, push in _by_dof(world, mover, robot, _PUSH):
-                largest = max(largest, abs(push))
-    if largest > most:
-        for triple in island.triples:
-            triple.push *= most / largest
 
 
 @inline

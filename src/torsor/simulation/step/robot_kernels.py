@@ -17,6 +17,7 @@ from torsor.compiler.ir.records import fields_of
 from torsor.compiler.kernel import Kernel
 from torsor.compiler.program import Function
 from torsor.compiler.scalar import Scalar
+from torsor.dynamics.centroidal import center_of_mass
 from torsor.dynamics.factor import Whitening
 from torsor.dynamics.frames import Loads
 from torsor.dynamics.joint_space import integrate
@@ -129,6 +130,11 @@ def _audit(tree: Tree, q: Vector, dofs: Vector, parameters: Vector, next_q: Vect
     return energy_balance(_placed_tree(tree, given, mounted=False), q, _records(Dof, dofs), next_q, next_v, *given.dt)
 
 
+def _centre(tree: Tree, q: Vector, displacement: Vector, parameters: Vector) -> Vec3:
+    given = _split(parameters, Parameters.sizes(tree, 0, 0))
+    return center_of_mass(with_inertias(tree, given.links, given.drives), integrate(tree, q, displacement))
+
+
 def _step_inputs(
     tree: Tree, variant: Variant, dofs: Vector, parameters: Vector, actuators: Vector
 ) -> tuple[Tree, Drivetrain, Scalar, Loads]:
@@ -182,13 +188,16 @@ class RobotKernels(NamedTuple):
     step: Kernel
     advance: Kernel  # q and a displacement to the next q
     audit: Kernel  # a solved step's `energy_balance`
+    centre: Kernel | None  # of a floating robot: its centre of mass after a displacement
     revise: Kernel  # and its motors' `Revision`
 
 
-def kernels_for(tree: Tree, variant: Variant) -> RobotKernels:
+def kernels_for(tree: Tree, variant: Variant, floating: bool = False) -> RobotKernels:
     skeleton = Skeleton(tree)
     step, revise = _step_kernel(skeleton, variant), _revise_kernel(skeleton, variant.layout)
-    return RobotKernels(step, _advance_kernel(skeleton), _audit_kernel(skeleton), revise)
+    return RobotKernels(
+        step, _advance_kernel(skeleton), _audit_kernel(skeleton), _centre_kernel(skeleton) if floating else None, revise
+    )
 
 
 def _reals_in(record: type) -> int:
@@ -251,3 +260,10 @@ def _audit_kernel(skeleton: Skeleton) -> Kernel:
     inputs = {"q": (tree.nq,), "dofs": (tree.nv * _reals_in(Dof),), "parameters": (sum(Parameters.sizes(tree, 0, 0)),)}
     inputs |= {"next_q": (tree.nq,), "next_v": (tree.nv,)}
     return Kernel(Function(functools.partial(_audit, tree), inputs, {"balance": (2,)}), ("audit", skeleton.digest))
+
+
+@functools.lru_cache(maxsize=256)
+def _centre_kernel(skeleton: Skeleton) -> Kernel:
+    tree = skeleton.tree
+    inputs = {"q": tree.nq, "dq": tree.nv, "parameters": sum(Parameters.sizes(tree, 0, 0))}
+    return Kernel(_function(functools.partial(_centre, tree), inputs, {"centre": 3}), ("centre", skeleton.digest))

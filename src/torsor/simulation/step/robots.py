@@ -8,6 +8,7 @@ from torsor.simulation.step.energy import note_error
 from torsor.simulation.step.free_bodies import FASTEST
 from torsor.simulation.step.motors import UNDECIDED
 from torsor.simulation.step.world import Dof, Robot, World
+from torsor.spatial.vectors import Vec3
 
 
 @inline
@@ -67,6 +68,20 @@ def _blame_unless_sound(world: World, index: int, robot: Robot, status: float) -
         total += q
     if not is_sound & (total == total):
         world.culprit = len(world.bodies) + index
+
+
+@inline
+def displaced_centre(world: World, robot: Robot) -> Vec3:
+    """Its centre of mass after its present displacement. Its next q serves as work space."""
+    centre, first = world.next_q, robot.first_q
+    call_kernel(
+        robot.centre_kernel,
+        world.q[robot.first_q : robot.end_q],
+        world.displacement[robot.first_dof : robot.end_dof],
+        world.parameters[robot.first_parameter : robot.end_parameter],
+        centre[first : first + 3],
+    )
+    return Vec3(centre[first], centre[first + 1], centre[first + 2])
 
 
 @procedure

@@ -84,6 +84,7 @@ class Robot(Record):
     step_kernel: int
     advance_kernel: int
     audit_kernel: int
+    centre_kernel: int  # 0 unless it has a floating base
     revise_kernel: int
     is_floating: bool  # whether it has a floating base, or free joints that are stepped like one
     first_q: int

@@ -78,7 +78,7 @@ class PlacedRobot:
 
     def kernels(self, collides: bool, loaded: Sequence[str] = ()) -> RobotKernels:
         variant = Variant(self._scene.integrator == "rk4", self.setup.mounted, collides, tuple(loaded), self.layout)
-        return kernels_for(self.tree, variant)
+        return kernels_for(self.tree, variant, self.setup.model.floating and not variant.smooth)
 
     def parameter_values(self) -> Array:
         """Without loads."""

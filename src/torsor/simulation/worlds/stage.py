@@ -162,7 +162,7 @@ class Stage:
                 entry[f"first_{name}"], entry[f"end_{name}"] = part.start, part.stop
             kernels = self.kernels(index, loaded[index] if loaded else ())
             for name, kernel in kernels._asdict().items() if robot.tree.nv else ():
-                if (address := kernel.address(form)) is None:
+                if (address := kernel.address(form) if kernel else 0) is None:
                     return None
                 entry[f"{name}_kernel"] = address
         return table
