@@ -7,6 +7,7 @@ from scipy.spatial.transform import Rotation
 
 import torsor as ts
 from tests.support.scenery import GROUND, G, ball, box
+from torsor.view.mechanics import Mechanics
 
 
 def slab(name="slab", size=(4, 4, 0.2), **fields):
@@ -118,3 +119,16 @@ def test_a_robot_rides_a_platform_as_it_stands_on_the_ground():
 def test_what_cannot_be_meant_is_refused(body, message):
     with pytest.raises(ts.TorsorError, match=message):
         ts.Scene(body=[body])
+
+
+def test_both_viewers_follow_it(tmp_path):
+    scene = ts.Scene(body=[slab(velocity=(1, 0, 0)), {"name": "target", "kinematic": True}, ball(position=(0, 0, 0.1))])
+    run = ts.simulate(scene, 0.1)
+    run.save(tmp_path / "run.npz")
+    ts.load_recording(tmp_path / "run.npz").save(tmp_path / "run.html")
+    simulation, mechanics = ts.Simulation(scene), Mechanics(scene)
+    simulation.step(100)
+    state = simulation.q[None], simulation.v[None]
+    assert_allclose(mechanics.body_states(*state)[0, 0, :3], (0.1, 0, -0.1))
+    assert_allclose(mechanics.series(*state)["energy"], run["energy"][-1:])
+    assert mechanics.movable.tolist() == [False, False, True]
