@@ -39,6 +39,12 @@ def test_a_force_plate_reads_the_weight_and_where_it_acts():
     np.testing.assert_allclose(found["under"], [3 * G], rtol=1e-6)
 
 
+def test_a_force_plate_feels_torsional_friction():
+    top = ball(mass=2, position=(0, 0, 0.2), radius=0.1, angular_velocity=(0, 0, 50), torsional_friction=0.01)
+    found = stepped(50, body=[box("plate", size=(1, 1, 0.2), fixed=True), top], sensor=[sensor("n", "torque", "plate")])
+    np.testing.assert_allclose(found.sensors["n"], [0, 0, -0.01 * 2 * G], atol=1e-5)
+
+
 def test_touch_counts_the_normal_force_in_its_zone():
     """A rod on two balls, a quarter of the way between them, on a slope that friction holds it on."""
     ends = [{"shape": "sphere", "radius": 0.1, "position": (x, y, 0)} for x, y in ((-0.1, 0.2), (-0.1, -0.2), (0.3, 0))]
@@ -73,14 +79,18 @@ def swung(t, *_):
 @pytest.mark.parametrize("dt", [0.001, 0.004])
 def test_a_wrist_sensor_reads_the_weight_and_inertia_of_a_load_that_only_friction_holds(dt):
     place = (1 + 0.5 * np.cos(0.7), 2 + 0.5 * np.sin(0.7), 0.53)
-    load = box(size=(0.2, 0.2, 0.04), mass=1.5, position=place, friction=1.5)
-    lever = sensor("lever", "position", "box", reference="arm/cell")
-    run = ts.simulate(ts.Scene(body=[load], robot=[arm_with_a_tray()], sensor=[lever], dt=dt), 1.5, swung)
-    wrench, a, alpha, r = (run[f"sensor/{name}"][5:] for name in ("wrist", "tray", "spin", "lever"))
-    mass, moment = 0.5 + 1.5, 0.005 + 1.5 * 0.08 / 12
-    assert np.ptp(a, axis=0).min() > 0.3
-    np.testing.assert_allclose(wrench[:, 3:], mass * a, atol=15 * dt)
-    np.testing.assert_allclose(wrench[:, :3], moment * alpha + 1.5 * np.cross(r, a), atol=0.2 * dt)
+    load = box(size=(0.2, 0.2, 0.04), mass=1.5, position=place, rpy=(0, 0, 0.7), friction=1.5)
+    sensors = [sensor("lever", "position", "box", reference="arm/cell"), sensor("load", "accelerometer", "box")]
+    sensors += [sensor("load's spin", "frameangacc", "box")]
+    run = ts.simulate(ts.Scene(body=[load], robot=[arm_with_a_tray()], sensor=sensors, dt=dt), 1.5, swung)
+    wrench, a, alpha, r, a_load, alpha_load = (run[key][1:] for key in run if key.startswith("sensor/"))
+    assert np.ptp(a_load, axis=0).min() > 0.3
+    assert np.ptp(r, axis=0).max() < dt  # it is held
+    np.testing.assert_allclose(wrench[:, 3:], 0.5 * a + 1.5 * a_load, atol=dt)
+    moment = 0.005 * alpha + 1.5 * 0.08 / 12 * alpha_load + 1.5 * np.cross(r, a_load)
+    errors = np.abs(wrench[:, :3] - moment).max(axis=1)
+    assert np.quantile(errors, 0.99) < 0.2 * dt
+    assert errors.max() < 0.6 * dt * 1.5 * G  # in a step that was split, a lever errs by up to the travel at 0.6 m/s
 
 
 def test_a_wrist_sensor_weighs_each_worlds_own_masses_and_forces():
@@ -94,6 +104,15 @@ def test_a_wrist_sensor_weighs_each_worlds_own_masses_and_forces():
     wrench = worlds.sensors["wrist"]
     np.testing.assert_allclose(wrench[:, 5], [0.5 * G, 1.5 * G - 2, 2.7 * G], atol=1e-6)
     np.testing.assert_allclose(wrench[:, 1], [0, -0.1 * G, -0.2 * G], atol=1e-6)
+
+
+def test_a_wrist_sensor_feels_a_load_on_a_loop_and_a_spring_to_the_ground():
+    load = box(mass=1.5, position=(1, 2, 0.2))
+    weld = {"kind": "weld", "a": "box", "b": "arm/tray", "at": (1, 2, 0.3)}
+    spring = {"a": "arm/tray", "xyz_a": (0, 0.1, 0), "xyz_b": (1.5, 2.1, -100), "stiffness": 0.04, "rest": 0.5}
+    arm = arm_with_a_tray() | {"rpy": (0, 0, 0), "kp": 40000, "kd": 800}
+    wrench = stepped(1000, body=[load], robot=[arm], loop=[weld], spring=[spring]).sensors["wrist"]
+    np.testing.assert_allclose(wrench, [0.1 * 4, 0.5 * 1.5 * G, 0, 0, 0, 2 * G + 4], atol=1e-4)
 
 
 def test_a_limit_reads_its_force_and_a_motor_its_torque():

@@ -23,6 +23,8 @@ def write_facts(world: World, values: Span[float]) -> None:
     at = FIRST_TORQUE
     for dof in world.dofs:
         at = put(values, at, (dof.tau,))
+    for actuator in world.actuators:
+        at = put(values, at, (actuator.force,))
     for impulse in world.joint_impulses:
         at = put(values, at, (impulse,))
 
@@ -31,11 +33,15 @@ class Facts:
     """Where `write_facts` puts each."""
 
     def __init__(self, stage: Stage) -> None:
-        self._impulses = FIRST_TORQUE + stage.sizes["dof"]
+        self._robots, self._forces = stage.robots, FIRST_TORQUE + stage.sizes["dof"]
+        self._impulses = self._forces + stage.sizes["actuator"]
         self.count = self._impulses + stage.sizes["impulse"]
 
     def torque(self, dof: int) -> int:
         return FIRST_TORQUE + dof
+
+    def force(self, robot: int, actuator: int) -> int:
+        return self._forces + self._robots[robot].parts["actuator"].start + actuator
 
     def impulse(self, slot: int) -> int:
         return self._impulses + slot

@@ -6,12 +6,15 @@ its middle, with a = (v′ - v) / dt, so they count impacts too, and add up to t
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import cached_property
 from typing import NamedTuple
 
 from torsor.compiler.scalar import Scalar, where
+from torsor.dynamics.forces.pose import Pose
 from torsor.dynamics.kinematics import Vector, accelerations, body_velocities, parent_transforms, world_transforms
+from torsor.model.paths import path_length
+from torsor.model.tendons import Tendon
 from torsor.model.tree import WORLD, Tree
 from torsor.spatial.inertias import NO_INERTIA, Inertia
 from torsor.spatial.joints import Revolute, Spherical
@@ -135,6 +138,16 @@ class Accelerating:
         for link, load in loads:
             body, X_link = self.middle.tree.frames[link]
             total -= Transform(IDENTITY, X[body].point_back(X_link.r) - point).force_back(load)
+        return total
+
+    def tendon_pull(self, point: Vec3, tendon: Tendon, ends: Container[str]) -> Force:
+        """What a unit force along a spatial tendon exerts on the links `ends`, likewise."""
+        pose, total = Pose(self.middle.tree, self.middle.q), NO_FORCE
+        for site, base, direction in path_length(tendon.path, pose.between)[1]:
+            body, X_base = pose.frame(base)
+            X = X_base @ self.middle.X[body]
+            on_site = Transform(X.E, X.r - point).force_back(Force.at_point(direction, pose.between(base, site).r))
+            total += on_site * ((site.link in ends) - (base.link in ends))
         return total
 
 

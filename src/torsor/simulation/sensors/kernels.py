@@ -11,10 +11,18 @@ from typing import Any, NamedTuple
 from torsor.compiler.kernel import Kernel
 from torsor.compiler.program import Function
 from torsor.compiler.scalar import Scalar, where
+from torsor.dynamics.closures import Measure, measured, polynomial_at
+from torsor.dynamics.forces.parts import Forces
+from torsor.dynamics.forces.pose import Pose
+from torsor.dynamics.forces.springs import spring_forces
+from torsor.dynamics.forces.tendons import tendon_length
+from torsor.dynamics.forces.transmissions import actuator_length
 from torsor.dynamics.joint_space import integrate
 from torsor.dynamics.kinematics import Vector
+from torsor.model.actuators import Actuator
 from torsor.model.sensors import SENSOR_KINDS
-from torsor.model.tree import Tree
+from torsor.model.tendons import Tendon
+from torsor.model.tree import WORLD, Tree
 from torsor.simulation.sensors.facts import DT, ELAPSED, GRAVITY
 from torsor.simulation.sensors.formulas import UNPLACED, Accelerating, Moving, Part, Placement, limit_readings
 from torsor.simulation.step.robot_kernels import Skeleton
@@ -31,16 +39,28 @@ PROBE_ENTRIES = 2 * PLACEMENT_ENTRIES + 3  # its site, its reference's, and a fi
 INERTIA_ENTRIES = len(PARAMETER_NAMES)
 
 
+class Cord(NamedTuple):
+    """A spatial tendon that passes a force sensor. Its force is its spring's, and these facts times their factors."""
+
+    tendon: Tendon
+    ends: tuple[str, ...]  # its links beyond the sensor
+    forces: tuple[tuple[int, float], ...]  # of its actuators, with their gears
+    impulses: tuple[tuple[int, float, tuple[float, ...]], ...]  # each with l₀, and its factor as a polynomial in l - l₀
+
+
 class Probe(NamedTuple):
     """A sensor without its numbers."""
 
     kind: str
-    target: int  # the index of its body, tendon or actuator
+    body: int = WORLD
+    measure: Measure | None = None  # a tendon, also an actuator's, or the joint whose limits it watches
+    actuator: Actuator | None = None
     reference: int | None = None  # a body of the bank's other tree
     facts: tuple[int, ...] = ()  # those of `write_facts` that it reads
     bodies: tuple[int, ...] = ()  # those that are wholly in its link's subtree
     has_part: bool = False  # whether some of its own body is too
     loads: tuple[tuple[str, int], ...] = ()  # the subtree's loaded links, with their places among the parameters
+    cords: tuple[Cord, ...] = ()
 
 
 class Bank(NamedTuple):
@@ -88,41 +108,55 @@ class _Readings:
     def _parts(self, probe: Probe) -> list[Part]:
         parts = [Part(body, self._tree.bodies[body].inertia) for body in probe.bodies]
         if probe.has_part:
-            parts.append(Part(probe.target, Inertia.from_parameters([next(self._own_parts) for _ in PARAMETER_NAMES])))
+            parts.append(Part(probe.body, Inertia.from_parameters([next(self._own_parts) for _ in PARAMETER_NAMES])))
         return parts
 
     def of(self, probe: Probe, numbers: Vector) -> Iterable[Any]:
         kind, site, extra = probe.kind, Placement.of(numbers), numbers[2 * PLACEMENT_ENTRIES :]
         if kind in (POSE, POSE_BEFORE):
-            X = site.X @ (self._now if kind == POSE else self._before).X[probe.target]
+            X = site.X @ (self._now if kind == POSE else self._before).X[probe.body]
             return X.r, X.E.T
         if kind == WRENCH:
             return self._wrench(probe, site)
         if kind.startswith("subtree"):
-            found = self._now.centroidal(probe.target, self._parts(probe))
+            found = self._now.centroidal(probe.body, self._parts(probe))
             return found[("subtreecom", "subtreelinvel", "subtreeangmom").index(kind)]
         if kind in ("accelerometer", "framelinacc", "frameangacc"):
-            own = self._during.acceleration(probe.target, site.position)
-            turned = own.rotated(site.X.E if kind == "accelerometer" else self._during.middle.X[probe.target].E.T)
+            own = self._during.acceleration(probe.body, site.position)
+            turned = own.rotated(site.X.E if kind == "accelerometer" else self._during.middle.X[probe.body].E.T)
             return turned.angular if kind == "frameangacc" else turned.linear
         if kind in ("gyro", "velocimeter"):
-            velocity = self._now.local_velocity(probe.target, site)
+            velocity = self._now.local_velocity(probe.body, site)
             return velocity.angular if kind == "gyro" else velocity.linear
         if kind == "magnetometer":
-            return site.X.E @ (self._now.X[probe.target].E @ Vec3(*extra))
+            return site.X.E @ (self._now.X[probe.body].E @ Vec3(*extra))
+        if kind == "tendonactuatorfrc":
+            return [sum(self._facts[at] for at in probe.facts)]
+        if probe.measure is not None or probe.actuator is not None:
+            return [self._of_length(probe, extra)]
         if SENSOR_KINDS[kind].target == "joint":
-            return self._of_joint(probe, extra)
+            return self._of_joint(probe)
         return self._of_frame(probe, site, Placement.of(numbers[PLACEMENT_ENTRIES:]))
 
     def _wrench(self, probe: Probe, site: Placement) -> Iterable[Any]:
         """The fields of a `Wrench`."""
-        X = site.X @ self._during.middle.X[probe.target]
+        X = site.X @ self._during.middle.X[probe.body]
         loads = [(link, Force.of(self._parameters[at : at + 6])) for link, at in probe.loads]
         needed = self._during.needed_force(X.r, self._parts(probe), loads)
-        return needed, self._before.X[probe.target].point_back(site.position), X.E
+        for cord in probe.cords:
+            needed -= self._during.tendon_pull(X.r, cord.tendon, cord.ends) * self._force_along(cord)
+        return needed, self._before.X[probe.body].point_back(site.position), X.E
+
+    def _force_along(self, cord: Cord) -> Scalar:
+        middle, facts = self._during.middle, self._facts
+        pose = Pose(self._tree, middle.q)
+        length = tendon_length(pose, cord.tendon).value
+        spring = sum(response.force for _, response in spring_forces(pose, middle.v, Forces(tendons=(cord.tendon,))))
+        impulse = sum(facts[at] * polynomial_at(factor, length - zero)[0] for at, zero, factor in cord.impulses)
+        return spring + sum(facts[at] * gear for at, gear in cord.forces) + impulse / facts[DT]
 
     def _of_frame(self, probe: Probe, site: Placement, reference: Placement) -> Iterable[Scalar]:
-        state = self._now.frame(probe.target, site)
+        state = self._now.frame(probe.body, site)
         if probe.reference is not None:
             state = state.seen_from(self._other.frame(probe.reference, reference))
         readings: dict[str, Iterable[Scalar]] = dict(zip(("xaxis", "yaxis", "zaxis"), state.X.E.rows, strict=True))
@@ -130,18 +164,25 @@ class _Readings:
         readings |= {"linvel": state.velocity.linear, "angvel": state.velocity.angular}
         return readings[probe.kind.removeprefix("frame")]
 
-    def _of_joint(self, probe: Probe, limits: Vector) -> Iterable[Scalar]:
-        body = self._tree.bodies[probe.target]
-        q = [each * body.ratio + body.offset for each in self._now.q[body.q_slice]]
-        v = [each * body.ratio for each in self._now.v[body.v_slice]]
-        if "limit" in probe.kind:
-            return self._of_limit(probe, q[0], v[0], limits)
-        return q if probe.kind in ("jointpos", "ballquat") else v
+    def _of_joint(self, probe: Probe) -> Iterable[Scalar]:
+        body = self._tree.bodies[probe.body]
+        if probe.kind in ("jointpos", "ballquat"):
+            return [q * body.ratio + body.offset for q in self._now.q[body.q_slice]]
+        return [v * body.ratio for v in self._now.v[body.v_slice]]
 
-    def _of_limit(self, probe: Probe, position: Scalar, rate: Scalar, limits: Vector) -> list[Scalar]:
-        lower, upper = (self._facts[at] / self._facts[DT] for at in probe.facts)
-        found = limit_readings((position - limits[0], limits[1] - position), rate, (lower, upper))
-        return [found[("pos", "vel", "frc").index(probe.kind[-3:])]]
+    def _of_length(self, probe: Probe, limits: Vector) -> Scalar:
+        """Of a tendon, an actuator or a joint's limits."""
+        if probe.actuator is not None:
+            forces = Forces(tendons=(probe.measure,) if isinstance(probe.measure, Tendon) else ())
+            length = actuator_length(Pose(self._tree, self._now.q), forces, probe.actuator)
+        else:
+            assert probe.measure is not None
+            (length,) = measured(self._tree, self._now.q, [probe.measure])
+        found: tuple[Scalar, ...] = length.value, length.rate(self._now.v)
+        if "limit" in probe.kind:
+            lower, upper = (self._facts[at] / self._facts[DT] for at in probe.facts)
+            found = limit_readings((found[0] - limits[0], limits[1] - found[0]), found[1], (lower, upper))
+        return found[("pos", "vel", "frc").index(probe.kind[-3:])]
 
 
 def port_of(probe: Probe) -> tuple[str, int]:
@@ -159,6 +200,10 @@ def _read(bank: Bank, *ports: Vector) -> list[list[Any]]:
     return list(outputs.values())
 
 
+def _facts_read(probe: Probe) -> list[int]:
+    return [*probe.facts, *(term[0] for cord in probe.cords for term in (*cord.forces, *cord.impulses))]
+
+
 def _parameters_read(bank: Bank, tree: Tree) -> int:
     if bank.inertias is None:
         return 0
@@ -170,7 +215,7 @@ def _parameters_read(bank: Bank, tree: Tree) -> int:
 def bank_kernel(bank: Bank) -> Kernel:
     tree, other, probes = bank.tree.tree, bank.other.tree, bank.probes
     inputs = {
-        "facts": max([GRAVITY + 3, *(at + 1 for probe in probes for at in probe.facts)]),
+        "facts": max([GRAVITY + 3, *(at + 1 for probe in probes for at in _facts_read(probe))]),
         "state": tree.nq + tree.nv,
         "previous": tree.nq + tree.nv,
         "other": other.nq + other.nv,

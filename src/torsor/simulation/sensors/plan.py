@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,33 +16,16 @@ from torsor.compiler.notation import NONE
 from torsor.core.arrays import Array
 from torsor.core.errors import unknown_name
 from torsor.model import Shape
-from torsor.model.sensors import Numbers, Sensor
-from torsor.simulation.sensors.facts import NOTHING, TIME, Facts
-from torsor.simulation.sensors.kernels import INERTIA_ENTRIES, POSE, POSE_BEFORE, WRENCH, Bank, Probe, port_of
-from torsor.simulation.sensors.sense import Beam, Call, Channel, Listener, Scanner
-from torsor.simulation.sensors.sites import AT_ORIGIN, NO_TREE, Holder, Site, Sites, Subtree
+from torsor.simulation.sensors.kernels import INERTIA_ENTRIES, POSE, POSE_BEFORE, WRENCH, Bank, port_of
+from torsor.simulation.sensors.requests import OF_WRENCH, Request, Requests, ignored_by
+from torsor.simulation.sensors.sense import Beam, Call, Channel, Listener, PulledEnd, Scanner
+from torsor.simulation.sensors.sites import AT_ORIGIN, Holder
 from torsor.simulation.step.state_rows import state_size
-from torsor.simulation.step.world import LOWER_LIMIT, UPPER_LIMIT
-from torsor.simulation.worlds.colliders import Colliders, arranged, held_shapes
+from torsor.simulation.worlds.colliders import Colliders
 from torsor.simulation.worlds.stage import Stage
 
 _ZONE_SLACK = 1e-4  # m. A zone that is as large as its link would otherwise miss points of contact by rounding
-_NO_LIMIT = 1e30  # a kernel's inputs are finite, also in float32
-_OF_WRENCH = {"torque": 0, "force_torque": 0, "force": 3}  # where each begins in (n, f)
-_OF_THE_LAST_STEP = {"accelerometer", "framelinacc", "frameangacc", "touch", *_OF_WRENCH}
-_NOWHERE = Site(Holder(NO_TREE), 0)
-
-
-@dataclass(eq=False)
-class Request:
-    """One result of a kernel. `at` is its place in its port, once the banks are laid out."""
-
-    probe: Probe
-    site: Site
-    reference: Site = _NOWHERE
-    extra: Numbers = (0.0, 0.0, 0.0)
-    subtree: Subtree = Subtree((), (), ())  # noqa: RUF009 - it cannot change
-    at: int = NONE
+_OF_THE_LAST_STEP = {"accelerometer", "framelinacc", "frameangacc", "touch", *OF_WRENCH}
 
 
 def previous_size(stage: Stage) -> int:
@@ -73,23 +55,25 @@ class SensorPlan:
     """
 
     def __init__(self, stage: Stage, names: Sequence[str], seen: dict[frozenset[str], Colliders] | None = None) -> None:
-        self.stage, self.names, self._seen = stage, tuple(names), {} if seen is None else seen
-        self._sites, self._facts = Sites(stage), Facts(stage)
+        self.stage, self.names, self._requests = stage, tuple(names), Requests(stage, {} if seen is None else seen)
         by_name = {sensor.name: sensor for sensor in stage.setup.sensors}
         self.sensors = [by_name[name] for name in names]
-        self._banks: dict[tuple[Holder, Holder], list[Request]] = defaultdict(list)
-        self._carriers: dict[int, Request] = {}
-        requests = [self._request(sensor) for sensor in self.sensors]
+        requests = [self._requests.of(sensor) for sensor in self.sensors]
 
-        self.sizes = Counter(values=self._facts.count)
-        self.calls = _table(Call, [self._laid_out(*holders, bank) for holders, bank in self._banks.items()])
-        self.numbers = np.array([x for holders, bank in self._banks.items() for x in _numbers(*holders, bank)], float)
-        self.with_parts = [request for bank in self._banks.values() for request in bank if request.probe.has_part]
+        self.sizes = Counter(values=self._requests.facts.count)
+        self.calls = _table(Call, [self._laid_out(*holders, bank) for holders, bank in self._requests.banks.items()])
+        self.numbers = np.array(
+            [x for holders, bank in self._requests.banks.items() for x in _numbers(*holders, bank)], float
+        )
+        self.with_parts = [
+            request for bank in self._requests.banks.values() for request in bank if request.probe.has_part
+        ]
 
         self.first_sum = self.sizes["values"]
         self.sizes["values"] += 6 * self.sizes["wrenches"]
         self.end_sum = self.sizes["values"] + sum(sensor.kind == "touch" for sensor in self.sensors)
-        self.tables: dict[str, Records] = {}
+        pulls = [each._asdict() | {"wrench": each.wrench.at, "end": each.end.at} for each in self._requests.pulls]
+        self.tables = {"pulls": _table(PulledEnd, pulls)}
         firsts = self._first_values(requests)
         self._listen(requests, firsts)
         self.views = self._views(requests, firsts)
@@ -103,7 +87,7 @@ class SensorPlan:
         self.tables["channels"], self.width = _table(Channel, channels), len(channels)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return SensorPlan, (self.stage, self.names, self._seen)
+        return SensorPlan, (self.stage, self.names, self._requests.seen)
 
     @staticmethod
     def of(stage: Stage, wanted: Any = True) -> SensorPlan | None:
@@ -114,71 +98,6 @@ class SensorPlan:
 
     def by_name(self, readings: Array) -> dict[str, Array]:
         return {name: readings[..., place].copy() for name, place in self.places.items()}
-
-    def _request(self, sensor: Sensor) -> Request | int:
-        """Or the fact that it reads as it stands."""
-        if sensor.kind == "clock":
-            return TIME
-        if sensor.target_kind == "frame":
-            return self._on_frame(sensor)
-        name, _, part = sensor.target.partition("/")
-        robot = next(k for k, each in enumerate(self.stage.robots) if each.setup.name == name)
-        return self._on_joint(sensor.kind, robot, part)
-
-    def _add(self, request: Request) -> Request:
-        self._banks[request.site.holder, request.reference.holder].append(request)
-        return request
-
-    def _on_frame(self, sensor: Sensor) -> Request | int:
-        site = self._sites.of_frame(sensor.target, sensor.position, sensor.orientation)
-        kind = {"touch": POSE_BEFORE, "rays": POSE, "rangefinder": POSE}.get(sensor.kind, sensor.kind)
-        request = Request(Probe(WRENCH if kind in _OF_WRENCH else kind, site.body), site, extra=sensor.field)
-        free_body = site.holder.free_body
-        if kind == POSE:
-            self._see(self._ignored(sensor))
-        elif sensor.reference is not None:
-            pose = sensor.reference_position, sensor.reference_orientation
-            request.reference = self._sites.of_frame(sensor.reference, *pose)
-            request.probe = request.probe._replace(reference=request.reference.body)
-        elif kind in _OF_WRENCH and free_body != NONE and not self.stage.bodies[free_body].kinematic:
-            return NOTHING  # it has no parent
-        elif (kind in _OF_WRENCH or kind.startswith("subtree")) and site.holder.robot != NONE:
-            request.subtree = subtree = self._sites.subtree(*self.stage.links[sensor.target])
-            request.probe = request.probe._replace(bodies=subtree.bodies, has_part=bool(subtree.welded))
-        elif kind.startswith("subtree") and free_body != NONE:
-            request.probe = request.probe._replace(has_part=True)
-        return self._add(request)
-
-    def _on_joint(self, kind: str, robot: int, name: str) -> Request | int:
-        placed = self.stage.robots[robot]
-        joint = placed.setup.model.joint(name)
-        index = placed.tree.frames[joint.child].body
-        dof, site = placed.parts["dof"].start + placed.tree.bodies[index].v_index, Site(self._sites.robot(robot), index)
-        if joint.mimic is not None and kind not in ("jointpos", "jointvel"):
-            return NOTHING  # it has no motor and no limits
-        if kind == "jointactuatorfrc":
-            return self._facts.torque(dof)
-        if not kind.startswith("jointlimit"):
-            return self._add(Request(Probe(kind, index), site))
-        facts = tuple(self._facts.impulse(3 * dof + which) for which in (LOWER_LIMIT, UPPER_LIMIT))
-        limits = max(joint.lower, -_NO_LIMIT), min(joint.upper, _NO_LIMIT), 0.0
-        return self._add(Request(Probe(kind, index, facts=facts), site, extra=limits))
-
-    @staticmethod
-    def _ignored(sensor: Sensor) -> frozenset[str]:
-        own = sensor.target if sensor.kind == "rangefinder" else sensor.target.partition("/")[0]
-        return frozenset([own] if sensor.ignore is None else sensor.ignore)
-
-    def _see(self, ignored: frozenset[str]) -> None:
-        """Gather the other shapes, and ask for the poses of those that move."""
-        if ignored not in self._seen:
-            shapes = held_shapes(self.stage.setup)
-            seen = [held for held in shapes if ignored.isdisjoint((held.name, held.name.partition("/")[0]))]
-            self._seen[ignored] = arranged(seen, self.stage.setup)
-        for held in self._seen[ignored].held[self._seen[ignored].first_moving :]:
-            if held.carrier not in self._carriers:
-                site = self._sites.of_carrier(held.carrier)
-                self._carriers[held.carrier] = self._add(Request(Probe(POSE, site.body), site))
 
     def _laid_out(self, holder: Holder, other: Holder, bank: list[Request]) -> dict[str, int]:
         """The fields of its `Call`, but for the kernel."""
@@ -196,7 +115,7 @@ class SensorPlan:
     def banks(self, loaded: Sequence[Sequence[str]]) -> list[Bank]:
         """For each of `calls`, with forces on these links of each robot."""
         banks = []
-        for (holder, other), requests in self._banks.items():
+        for (holder, other), requests in self._requests.banks.items():
             probes, inertias = [request.probe for request in requests], None
             if holder.robot != NONE:
                 robot = self.stage.robots[holder.robot]
@@ -218,7 +137,7 @@ class SensorPlan:
             if isinstance(request, int):
                 firsts.append(request)
             elif request.probe.kind == WRENCH:
-                firsts.append(self.first_sum + 6 * request.at + _OF_WRENCH[sensor.kind])
+                firsts.append(self.first_sum + 6 * request.at + OF_WRENCH[sensor.kind])
             elif request.probe.kind == POSE_BEFORE:
                 firsts.append((touch := touch + 1) - 1)
             elif request.probe.kind == POSE:
@@ -232,8 +151,7 @@ class SensorPlan:
         by_link, zones = defaultdict[str, list[dict[str, int]]](list), list[Shape]()
         for sensor, request, first in zip(self.sensors, requests, firsts, strict=True):
             if isinstance(request, Request) and request.probe.kind == WRENCH:
-                robot = sensor.target.partition("/")[0]
-                for link in [f"{robot}/{link}" for link in request.subtree.links] or [sensor.target]:
+                for link in request.frames:
                     by_link[link].append({"wrench": request.at})
             elif isinstance(request, Request) and sensor.kind == "touch":
                 zone = NONE if sensor.zone is None else len(zones)
@@ -254,12 +172,14 @@ class SensorPlan:
                 own["origin"], own["direction"] = sensor.origins, sensor.directions
                 reach, miss = (sensor.cutoff, math.inf) if sensor.kind == "rays" else (math.inf, -1)
                 scanner = {"pose": request.at, "value": first, "is_level": sensor.level, "reach": reach, "miss": miss}
-                scanners[self._ignored(sensor)].append(scanner | {"first_beam": count, "end_beam": count + len(own)})
+                scanners[ignored_by(sensor)].append(scanner | {"first_beam": count, "end_beam": count + len(own)})
                 count += len(own)
         self.tables["beams"], views = np.concatenate(beams), []
         for ignored, own_scanners in scanners.items():
-            seen = self._seen[ignored]
-            poses = np.array([self._carriers[held.carrier].at for held in seen.held[seen.first_moving :]], np.int64)
+            seen = self._requests.seen[ignored]
+            poses = np.array(
+                [self._requests.carriers[held.carrier].at for held in seen.held[seen.first_moving :]], np.int64
+            )
             views.append((seen, poses, _table(Scanner, own_scanners)))
         return views
 

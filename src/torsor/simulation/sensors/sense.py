@@ -1,6 +1,6 @@
 """Reading a world's sensors. It is a unit of its own, which only a scene with sensors compiles.
 
-Kernels find what depends on q and v alone. Here the contacts of the last step are added, and the rays are cast.
+Kernels find what depends on q and v alone. Here the last step's contacts and loops are added, and rays are cast.
 """
 
 import math
@@ -50,7 +50,7 @@ class Pose(Record):
 
 
 class Wrench(Record):
-    """What a link's parent exerts on it, in world axes. A kernel leaves the contacts out of it."""
+    """What a link's parent exerts on it, in world axes. A kernel leaves contacts, loops and springs out."""
 
     moment: Vec3
     force: Vec3
@@ -65,6 +65,16 @@ class Listener(Record):
     value: int
     pose: int
     zone: int  # NONE for all of the link
+
+
+class PulledEnd(Record):
+    """Of a loop or a spring, beyond a force sensor."""
+
+    wrench: int
+    end: int  # its pose
+    slot: int  # of the impulse, in `World.joint_impulses`
+    sign: float
+    is_moment: bool
 
 
 class Beam(Record):
@@ -107,6 +117,7 @@ class Rig(Record):
     calls: Shared[Span[Call]]
     first_listeners: Shared[Span[int]]  # for each collider, and then the end
     listeners: Shared[Span[Listener]]
+    pulls: Shared[Span[PulledEnd]]
     zones: Shared[Span[Solid]]
     beams: Shared[Span[Beam]]
     channels: Shared[Span[Channel]]
@@ -153,16 +164,30 @@ def _add_contacts(rig: Rig, world: World) -> None:
     """A contact between two links of one subtree counts twice, and cancels."""
     for contact in world.contacts[: len(world.contacts) if world.culprit == NONE else 0]:
         on_a = (contact.impulse + contact.impact_impulse) / world.settings.dt
+        turning = contact.turning_impulse / world.settings.dt
         for side in range(2):
             collider, sign = (contact.a, 1.0) if side == 0 else (contact.b, -1.0)
             point, inward = contact.point_a if side == 0 else contact.point_b, contact.normal * sign
             for listener in rig.listeners[rig.first_listeners[collider] : rig.first_listeners[collider + 1]]:
                 if listener.wrench != NONE:
                     wrench = rig.wrenches[listener.wrench]
-                    wrench.moment -= (point - wrench.point).cross(on_a * sign)
+                    wrench.moment -= ((point - wrench.point).cross(on_a) + turning) * sign
                     wrench.force -= on_a * sign
                 elif _is_in_zone(rig, listener, point + inward * abs(contact.gap), -inward):
                     rig.values[listener.value] += max(on_a.dot(contact.normal), 0.0)
+
+
+@inline
+def _add_pulls(rig: Rig, world: World) -> None:
+    kept = world.joint_impulses
+    for pull in rig.pulls:
+        wrench, at = rig.wrenches[pull.wrench], pull.slot
+        load = Vec3(kept[at], kept[at + 1], kept[at + 2]) * (pull.sign / world.settings.dt)
+        if pull.is_moment:
+            wrench.moment -= load
+        else:
+            wrench.moment -= (rig.poses[pull.end].position - wrench.point).cross(load)
+            wrench.force -= load
 
 
 def _heading(rotation: Mat3) -> Mat3:
@@ -204,6 +229,7 @@ def sense(rig: Rig, world: World) -> None:
             rig.values[k] = 0
         if len(rig.listeners):
             _add_contacts(rig, world)
+        _add_pulls(rig, world)
         for k, wrench in enumerate(rig.wrenches):
             turn = wrench.to_sensor
             put(rig.values, rig.first_sum + 6 * k, (*turn @ wrench.moment, *turn @ wrench.force))

@@ -14,6 +14,7 @@ from torsor.model.tree import WORLD, Tree
 from torsor.simulation.step.robot_kernels import Skeleton
 from torsor.simulation.step.robot_tree import stepped_tree
 from torsor.simulation.step.state_rows import BODY_ENTRIES
+from torsor.simulation.worlds.mechanism_parts import Anchor
 from torsor.simulation.worlds.stage import Stage
 from torsor.spatial.inertias import NO_INERTIA
 from torsor.spatial.orientations import quaternion_of
@@ -93,6 +94,13 @@ class Sites:
             site = Site(self.robot(target[0]), body)
         turn = quaternion_of(X.E.T) @ Quaternion(Vec3(*orientation[:3]), orientation[3])
         return site._replace(placement=tuple(np.array([*X.point_back(Vec3(*position)), *turn], float).tolist()))
+
+    def of_anchor(self, anchor: Anchor, beside: Site) -> Site:
+        """At the end of a loop or a spring, which is on the same robot or body as the other site."""
+        placement = (*map(float, anchor.X.r), *AT_ORIGIN[3:])
+        if anchor.actor == NONE:
+            return Site(Holder(NO_TREE), WORLD, placement)
+        return Site(beside.holder, beside.body if beside.holder.robot == NONE else anchor.body, placement)
 
     def subtree(self, robot: int, top: str) -> Subtree:
         placed, links = self._stage.robots[robot], {top: None}

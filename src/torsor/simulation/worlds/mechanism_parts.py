@@ -28,6 +28,7 @@ class Anchor(NamedTuple):
     body: int  # in the robot's stepped tree; WORLD for anything else
     X: Transform
     is_kinematic: bool = False
+    name: str = ""  # of its body or link
 
     @property
     def moves(self) -> bool:
@@ -111,7 +112,7 @@ class Parts:
             self.stops.append(StopPart(prefix + joint, Quantity(actor, joint), {UPPER_LIMIT: angle}))
 
     def _anchor(self, name: str, X: Transform) -> Anchor:
-        return self._anchors[name]._replace(X=X @ self._anchors[name].X)
+        return self._anchors[name]._replace(X=X @ self._anchors[name].X, name=name)
 
     def _of_loop(self, loop: Loop) -> Iterator[EqualityPart]:
         ends = self._anchor(loop.link_a, loop.frame_a), self._anchor(loop.link_b, loop.frame_b)
