@@ -37,11 +37,16 @@ def as_real(name: str, value: object, item: Shape = ()) -> np.ndarray[Any, Any]:
     return array
 
 
+def all_true(flags: np.ndarray[Any, Any]) -> bool:
+    """As `flags.all()`, in a third of the time for a few of them."""
+    return bool(np.count_nonzero(flags) == flags.size)
+
+
 def as_finite(name: str, value: object, item: Shape = ()) -> Array:
     """`value` as a float64 array of finite numbers whose last axes are `item`."""
     array = as_real(name, value, item).astype(np.float64, copy=False)
     finite = np.isfinite(array)
-    if not finite.all():
+    if not all_true(finite):
         index = tuple(int(i) for i in np.unravel_index(np.argmin(finite), array.shape))
         split = array.ndim - len(item)
         raise TorsorError(not_finite_message(name, index[split:], array[index]) + in_row(index[:split]))

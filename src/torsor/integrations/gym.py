@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
-from torsor.core.arrays import Array, as_finite, as_item, as_real
+from torsor.core.arrays import Array, all_true, as_finite, as_item, as_real
 from torsor.core.errors import TorsorError, listing, unknown_name, warn
 from torsor.core.limits import checked_count, require_memory
 from torsor.drawing.pictures import Pixels
@@ -34,6 +34,8 @@ except ImportError as error:
 __all__ = ["Task", "VectorEnv"]
 __dir__ = __all__.copy
 
+_FIELDS = frozenset(FIELDS)
+_MAPPINGS = (dict, Mapping)  # the first is far quicker to test for
 _RENDER_MODES = ("rgb_array",)
 _MOST_PIXELS = 4096  # along a side
 
@@ -194,11 +196,14 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         reward = self._call(self._reward, self.action.copy()) if self._reward else self._task.reward(self)
         reward = as_item("the reward", reward, shape)
         terminated = self._call(self._terminated) if self._terminated else self._task.terminated(self)
-        terminated = as_item("terminated", terminated, shape) != 0
+        terminated = _as_flags(terminated, shape)
         terminated, truncated = (terminated | diverged) & ~restarting, self._ages >= self._longest
         self._ended = terminated | truncated
-        info: dict[str, Any] = {"diverged": diverged, "_diverged": diverged.copy()} if diverged.any() else {}
-        reward = np.where(restarting, 0.0, reward)  # a copy, which a task's reset cannot change
+        info: dict[str, Any] = (
+            {"diverged": diverged, "_diverged": diverged.copy()} if np.count_nonzero(diverged) else {}
+        )
+        reward = reward.copy()  # which a task's reset cannot change
+        reward[restarting] = 0
         if mode is AutoresetMode.SAME_STEP and self._ended.any():
             final, ended = np.full(shape, None), self._ended.copy()
             for k, row in zip(np.flatnonzero(ended), self._observed()[ended], strict=True):
@@ -234,7 +239,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         observed: Array = as_real("the observation", self._raw_observation()).astype(self._dtype)
         if observed.shape != self._shape:
             raise TorsorError(f"observe gave the shape {self._shape} at first, and now gives {observed.shape}")
-        if not np.isfinite(observed).all():
+        if not all_true(np.isfinite(observed)):
             as_finite("the observation", observed, self._shape[1:])  # which names the entry
         return observed
 
@@ -252,7 +257,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         for k in worlds:
             self._generators[k] = self._generators[k] or np.random.default_rng()
             draws.append(draw := randomize(self._generators[k]))
-            if not isinstance(draw, Mapping) or draw.keys() - FIELDS:
+            if not isinstance(draw, _MAPPINGS) or not draw.keys() <= _FIELDS:
                 raise TorsorError(f"randomize must return a dictionary with any of the keys {listing(FIELDS)}")
         if not self._started and any(batches := Variations(self._stage, draws[0]).batches.values()):
             raise TorsorError(f"randomize must return the values of one world, without the axes {max(batches)}")
@@ -261,6 +266,13 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
             if getattr(stacked.get(field), "ndim", None) == 1:  # a number for each world, and not for each control
                 stacked[field] = stacked[field][:, None]
         return stacked
+
+
+def _as_flags(terminated: Any, shape: tuple[int]) -> Flags:
+    if type(terminated) is np.ndarray and terminated.dtype == bool and terminated.shape == shape:
+        return terminated
+    flags: Flags = as_item("terminated", terminated, shape) != 0
+    return flags
 
 
 def _bounded(stage: Stage) -> tuple[Array, Array]:
@@ -286,8 +298,10 @@ def _checked_bounds(stage: Stage, bounds: Any, task: Task | None) -> tuple[Array
 
 def _stacked(label: str, draws: list[Any]) -> Any:
     """Nested dictionaries of one world's values, as one of arrays."""
-    if not isinstance(draws[0], Mapping):
+    if isinstance(draws[0], float | np.ndarray) or not isinstance(draws[0], _MAPPINGS):
         return as_real(label, draws)
-    if any(not isinstance(draw, Mapping) or draw.keys() != draws[0].keys() for draw in draws):
-        raise TorsorError(f"{label} must have the same keys every time")
+    keys = draws[0].keys()
+    for draw in draws:
+        if not isinstance(draw, _MAPPINGS) or draw.keys() != keys:
+            raise TorsorError(f"{label} must have the same keys every time")
     return {key: _stacked(f"{key} from randomize", list(map(operator.itemgetter(key), draws))) for key in draws[0]}

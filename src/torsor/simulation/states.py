@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from torsor.core.arrays import Array, in_row
+from torsor.core.arrays import Array, all_true, in_row
 from torsor.core.errors import TorsorError
 from torsor.dynamics.functions import integrate
 from torsor.simulation.setup import BodySetup, RobotSetup, Setup
@@ -88,7 +88,7 @@ def with_unit_quaternions(setup: Setup, q: Array, places: Indices | None = None)
     places, result = quaternion_places(setup) if places is None else places, q.copy()
     quaternions = q[..., places]
     lengths = np.hypot.reduce(quaternions, axis=-1, keepdims=True)
-    if not (is_sound := (lengths > _QUATERNION_LENGTHS[0]) & (lengths < _QUATERNION_LENGTHS[1])).all():
+    if not all_true(is_sound := (lengths > _QUATERNION_LENGTHS[0]) & (lengths < _QUATERNION_LENGTHS[1])):
         *row, index, _ = np.argwhere(~is_sound)[0].tolist()
         share = next(each for each in shares(setup) if places[index, 0] < each.q.stop)
         if isinstance(share.setup, RobotSetup):

@@ -14,6 +14,7 @@ from torsor.simulation.worlds.stage import Stage
 from torsor.simulation.worlds.start import EVERYTHING, Flags, Properties, Start
 
 FIELDS = ("q", "v", "kp", "kd", "armature", "damping", "friction", "mass_scale", "payload", "com")
+_FEW_WORLDS = 32
 
 
 class Variations:
@@ -24,6 +25,7 @@ class Variations:
 
     def __init__(self, stage: Stage, given: Mapping[str, Any], mask: Flags | None = None) -> None:
         self._stage, self._mask, self.batches = stage, mask, dict[str, Shape]()
+        self._chosen = -1 if mask is None else int(np.count_nonzero(mask))
         self._q, self._v = stage.q, stage.v
         self._properties: dict[str, dict[str, tuple[Array, Shape]]] = {}  # each value with the shape of its item
         read = {"friction": self._friction, "mass_scale": self._scales, "payload": self._payloads, "com": self._coms}
@@ -62,6 +64,9 @@ class Variations:
         return array
 
     def _amount(self, label: str, value: Any, least: float = 0, item: Shape = ()) -> Array:
+        if self._is_few_chosen(value, item) and all(least <= each <= LARGEST for each in value.tolist()):
+            self.batches[label] = value.shape
+            return np.asarray(value)
         array = self._array(label, value, item)
         if array.min(initial=least) < least:
             wanted = f"positive, and at least {least:g}" if least else "at least 0"
@@ -69,6 +74,11 @@ class Variations:
         if array.max(initial=0) > LARGEST:
             raise TorsorError(f"{label} must be at most {LARGEST:g}, but holds {array.max():g}")
         return array
+
+    def _is_few_chosen(self, value: Any, item: Shape) -> bool:
+        """Whether it is one float for each of a few worlds, as at resets. Python checks those sooner than NumPy."""
+        is_floats = type(value) is np.ndarray and value.dtype == np.float64
+        return is_floats and not item and value.shape == (self._chosen,) and self._chosen <= _FEW_WORLDS
 
     def _friction(self, given: Any) -> dict[str, tuple[Array, Shape]]:
         stage, found = self._stage, dict[str, tuple[Array, Shape]]()
@@ -91,7 +101,7 @@ class Variations:
         return _by_name(field, given, "link", self._stage.links)
 
     def _payloads(self, given: Any) -> dict[str, tuple[Array, Shape]]:
-        """Each one's mass, and then its place."""
+        """Each one's mass, and then its place unless that is the link's origin."""
         found: dict[str, tuple[Array, Shape]] = {}
         for name, label, value in self._by_link("payload", given, "masses"):
             fields = value if isinstance(value, Mapping) else {"mass": value}
@@ -100,8 +110,10 @@ class Variations:
             if "mass" not in fields:
                 raise TorsorError(f"{label} needs a mass")
             mass = self._amount(label, fields["mass"])
-            of_com = f"the com of {label}"
-            com = self._point(of_com, fields["com"]) if "com" in fields else np.zeros(3)
+            if "com" not in fields:
+                found[name] = mass[..., None], (1,)
+                continue
+            com = self._point(of_com := f"the com of {label}", fields["com"])
             payload = np.empty((*broadcast_batches({label: mass.shape, of_com: com.shape[:-1]}), 4))
             payload[..., 0], payload[..., 1:] = mass, com
             found[name] = payload, (4,)
@@ -190,6 +202,8 @@ def chosen_rows(label: str, value: Any, item: Shape, mask: Flags) -> Array:
 
 
 def _flat(array: Array, shape: Shape, item: Shape) -> Array:
+    if len(shape) == 1 and array.shape == shape + item:
+        return array
     whole = array if array.shape == shape + item else np.full(shape + item, array)
     return whole.reshape(math.prod(shape), *item)
 

@@ -177,9 +177,10 @@ class Worlds:
                 exchange.clear(self._batch.memory["worst_residual"])
                 for done in range(0, n, burst):
                     self._batch.hold(min(burst, n - done), threaded=len(self) * n >= _LEAST_FOR_THREADS)
-                exchange.divide(self._mean_forces, n)
+                if self._reporters:
+                    exchange.divide(self._mean_forces, n)
             exchange.after_steps(n, self._q)
-        if not self._has_warned and np.asarray(self.unconverged).any():
+        if not self._has_warned and np.count_nonzero(np.asarray(self.unconverged)):
             self._has_warned = True
             warn_of_batch()
 
@@ -211,7 +212,8 @@ class Worlds:
         with self._lock:
             self._exchange.before_change(worlds, lasting=bool(start.properties) or origin is not self._origin)
             self._batch.reset(worlds, start)
-            self._last_forces[worlds] = self._mean_forces[worlds] = 0
+            if self._reporters:
+                self._last_forces[worlds] = self._mean_forces[worlds] = 0
             if origin is None:
                 self._q[worlds], self._v[worlds] = start.q, start.v
                 self._controls[worlds] = self._batch.own_controls(worlds)

@@ -201,7 +201,8 @@ def _read(bank: Bank, *ports: Vector) -> list[list[Any]]:
 
 
 def _facts_read(probe: Probe) -> list[int]:
-    return [*probe.facts, *(term[0] for cord in probe.cords for term in (*cord.forces, *cord.impulses))]
+    forces = [at for cord in probe.cords for at, _ in cord.forces]
+    return [*probe.facts, *forces, *(at for cord in probe.cords for at, _, _ in cord.impulses)]
 
 
 def _parameters_read(bank: Bank, tree: Tree) -> int:

@@ -183,7 +183,9 @@ class WorldBatch:
         self.place(worlds, start.q, start.v)
 
     def own_controls(self, worlds: Indices) -> Array:
-        """The scene's, under these worlds' gains."""
+        """The scene's, under these worlds' gains: a row for each, or one for all."""
+        if not self.properties.has_own_gains:
+            return self.stage.controls
         block, lane = np.divmod(worlds[:, None], self._lanes)
         drives, kp = self.stage.drives, np.zeros((len(worlds), len(self.stage.controls)))
         kp[:, drives.of_joint] = self.spans["dofs"]["kp"][block, drives.slots[drives.of_joint], lane]

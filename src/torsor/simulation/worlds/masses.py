@@ -13,6 +13,7 @@ from torsor.simulation.worlds.start import EVERYTHING, Indices, Properties
 from torsor.spatial.inertias import PARAMETER_NAMES, Inertia
 
 _SIZE = len(PARAMETER_NAMES)
+_AT_ORIGIN = np.eye(_SIZE)[0]  # a unit mass
 
 
 class RobotMasses:
@@ -23,15 +24,14 @@ class RobotMasses:
         self._factors = defaultdict[str, Array](lambda: np.ones(count))
         self._payloads = defaultdict[str, Array](lambda: np.zeros((count, _SIZE)))
         self._shifts = defaultdict[str, Array](lambda: np.zeros((count, _SIZE)))  # what moving the centre adds
-        self._welds: dict[str, tuple[slice, Array] | None] = {}
+        self._welds: dict[str, tuple[slice, Array | None] | None] = {}
 
     def change(self, worlds: Indices, properties: Properties) -> bool:
         """Gives whether any of the properties is this robot's."""
         scales, model = properties.get("mass_scale", {}), self._robot.setup.model
         scale = scales.get(self._robot.setup.name, scales.get(EVERYTHING))
-        factors, payloads, coms = (
-            self._by_link(properties.get(field, {})) for field in ("mass_scale", "payload", "com")
-        )
+        factors, payloads = self._by_link(scales), self._by_link(properties.get("payload", {}))
+        coms = self._by_link(properties["com"]) if "com" in properties else {}
         if scale is not None:
             self._scale[worlds] = scale
         for link in self._factors if EVERYTHING in scales else ():
@@ -39,7 +39,9 @@ class RobotMasses:
         for link, factor in factors.items():
             self._factors[link][worlds] = factor
         for link, payload in payloads.items():
-            self._payloads[link][worlds] = payload[:, :1] * _unit_mass_at(payload[:, 1:])
+            self._payloads[link][worlds] = payload[:, :1] * (
+                _AT_ORIGIN if payload.shape[1] == 1 else _unit_mass_at(payload[:, 1:])
+            )
         for link, com in coms.items():
             own = model.link(link)
             self._shifts[link][worlds] = own.mass * (_unit_mass_at(com) - _unit_mass_at(own.com[None]))
@@ -62,7 +64,9 @@ class RobotMasses:
                 factor = self._factors[link][worlds, None]
                 added += scale * ((factor - 1) * own + factor * self._shifts[link][worlds])
             place, matrix = weld
-            entries[:, place] += (added[:, :, None] * matrix).sum(axis=1)  # BLAS would round by the number of worlds
+            if matrix is not None:
+                added = (added[:, :, None] * matrix).sum(axis=1)  # BLAS would round by the number of worlds
+            entries[:, place] += added
         return entries
 
     def of_links(self, worlds: Indices, links: Iterable[str]) -> Array:
@@ -76,8 +80,8 @@ class RobotMasses:
             total += np.transpose(Inertia.from_parameters(own.T).back(self._robot.tree.frames[link].X).parameters())
         return total
 
-    def _weld(self, link: str) -> tuple[slice, Array] | None:
-        """Where a link's body is in `link_inertias`, and the matrix that takes it there. None if it is fixed."""
+    def _weld(self, link: str) -> tuple[slice, Array | None] | None:
+        """Its body's place in `link_inertias`, and the matrix that takes it there, if any. None if it is fixed."""
         if link not in self._welds:
             tree = self._robot.tree
             body, X = tree.frames[link]
@@ -86,7 +90,10 @@ class RobotMasses:
             if body in with_links:
                 first = _SIZE * with_links.index(body)
                 rows = [Inertia.from_parameters(row).back(X).parameters() for row in np.eye(_SIZE).tolist()]
-                self._welds[link] = slice(first, first + _SIZE), np.array(rows, float)
+                self._welds[link] = (
+                    slice(first, first + _SIZE),
+                    None if tree.bodies[body].link == link else np.array(rows, float),
+                )
         return self._welds[link]
 
 

@@ -23,6 +23,7 @@ class WorldProperties:
 
     def __init__(self, stage: Stage, memory: Memory, spans: dict[str, Records]) -> None:
         self._stage, self._memory, self._spans, self._lanes = stage, memory, spans, memory.form.lanes
+        self.has_own_gains = False  # whether any world's kp was ever set
         self.after_change: Callable[[WorldProperties, Indices], None] | None = None
         self.masses = [RobotMasses(robot, len(memory.records) * self._lanes) for robot in stage.robots]
         self._friction_slots = {EVERYTHING: 0}
@@ -44,6 +45,7 @@ class WorldProperties:
             if masses.change(worlds, properties):
                 spans["parameters"][block, robot.parameters.links, lane] = inertias = masses.inertias(worlds)
                 spans["actors"]["mass"][block, actor, lane] = _total_mass(inertias)
+        self.has_own_gains |= "kp" in properties
         for field in DRIVE_FIELDS:
             for name, values in properties.get(field, {}).items():
                 self._set_drives(block[:, None], lane[:, None], field, stage.drives.controls_of[name], values)

@@ -118,6 +118,8 @@ class PlacedRobot:
 
     def stepped_velocity(self, q: Array, v: Array) -> Array:
         """With each free root's linear velocity in world axes. Each has a row for each world."""
+        if not np.count_nonzero(v):
+            return v
         turned = v.copy()
         for root in self.free_roots:
             if v[:, (linear := slice(root.v_index + 3, root.v_index + 6))].any():
