@@ -209,3 +209,10 @@ def test_adhesion_holds_up_to_its_force_and_friction_grows_with_it():
 def test_adhesion_draws_in_what_is_within_its_reach():
     assert cube_moves(sucker((0, 0, 0), gap=0.01), [5]) == 0
     assert cube_moves(sucker((0, 0, 0), gap=0.01, reach=0.02), [5]) == pytest.approx(0.01, abs=2e-5)
+
+
+@pytest.mark.parametrize("kind", ["joint actuators", "muscles"])
+def test_float32_follows_float64(kind):
+    scene = ts.Scene(robot=[started(kind)], dt=2e-3)
+    narrow, wide = (ts.rollout(scene, steps=150, dtype=dtype).q for dtype in ("float32", "float64"))
+    np.testing.assert_allclose(narrow, wide, atol=2e-4)

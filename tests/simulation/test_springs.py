@@ -7,6 +7,7 @@ import pytest
 
 import torsor as ts
 from tests.support.contact_table import Conditions, springs
+from tests.support.scenery import GROUND
 
 INERTIA = 0.02
 
@@ -63,20 +64,35 @@ def test_the_sag_is_the_load_over_the_stiffness(turns_a_step):
     assert simulation.q[0] == pytest.approx(0.5 / stiffness, rel=1e-6)
 
 
-@pytest.mark.parametrize("stiffness", [3.0, 300.0, 3e4, 3e6])
-def test_a_springy_chain_that_falls_on_the_floor_gains_no_energy(stiffness):
-    """Its zigzag is far quicker than its entries of M suggest, and closing contacts advance it by its end velocity."""
+def springy_chain(stiffness, **robot):
     builder = ts.ModelBuilder()
     for k in range(8):
         builder.add_link(f"l{k}", mass=0.1, com=(0.05, 0, 0), inertia=1e-4, shapes=[ts.Sphere(0.03, xyz=(0.05, 0, 0))])
         if k:
             joint = {"axis": (0, 1, 0), "xyz": (0.1, 0, 0), "stiffness": stiffness}
             builder.add_joint(f"j{k}", "revolute", f"l{k - 1}", f"l{k}", **joint)
-    chain = {"name": "r", "model": builder.build(floating=True), "position": (0, 0, 0.5), "rpy": (0, 0.4, 0)}
-    floor = {"name": "floor", "shape": "plane"}
-    energy = ts.simulate(ts.Scene(robot=[chain], body=[floor], dt=4e-3), 3.0)["energy"]
+    return {"name": "r", "model": builder.build(floating=True), **robot}
+
+
+@pytest.mark.parametrize("dt", [1e-3, 4e-3])
+@pytest.mark.parametrize("stiffness", [3.0, 300.0, 3e4, 3e6])
+def test_a_springy_chain_that_falls_on_the_floor_gains_no_energy(stiffness, dt):
+    """Its zigzag is far quicker than its entries of M suggest, and closing contacts advance it by its end velocity."""
+    chain = springy_chain(stiffness, position=(0, 0, 0.5), rpy=(0, 0.4, 0))
+    energy = ts.simulate(ts.Scene(robot=[chain], body=[GROUND], dt=dt), 3.0)["energy"]
     assert energy.max() <= energy[0] * 1.001
     assert (energy - np.minimum.accumulate(energy)).max() < 0.05 * energy[0]
+
+
+@pytest.mark.parametrize("stiffness", [30.0, 300.0])
+@pytest.mark.parametrize("seed", range(5))
+def test_splitting_steps_pumps_no_energy_into_a_ringing_chain(stiffness, seed):
+    """The speed of its long fall has some of them split."""
+    chain = springy_chain(
+        stiffness, position=(0, 0, 100), v=np.r_[np.zeros(6), np.random.default_rng(seed).normal(0, 3, 7)]
+    )
+    bends = np.abs(ts.simulate(ts.Scene(robot=[chain], body=[GROUND], dt=4e-3), 3.0)["r/q"][:, 7:])
+    assert bends[-100:].max() <= bends[:100].max()
 
 
 @pytest.mark.parametrize("dt", [0.25e-3, 5e-3])

@@ -76,7 +76,7 @@ def _has_slope(actuator: Actuator) -> bool:
 class DriveLayout:
     """Two are equal if their kernels are. `numbers` are this robot's own inputs, and play no part in that."""
 
-    def __init__(self, robot: RobotSetup, tree: Tree) -> None:
+    def __init__(self, robot: RobotSetup, tree: Tree, usual_dt: float) -> None:
         forces, self.nv = forces_of(robot.model), tree.nv
         self.servoed = range(tree.nv)[robot.driven]
         self.first_damped = BASE_NV * robot.model.floating
@@ -98,7 +98,7 @@ class DriveLayout:
 
         self.numbers: list[float] = []
         self._skeleton, self.places = _converted(forces, lambda _: 1.0), _converted(forces, self._take)
-        self.numbers += [speeds[k] for k in self.speed_limited]
+        self.numbers += [usual_dt, *(speeds[k] for k in self.speed_limited)]
         structure = self._skeleton, self.servoed, self.first_damped, self.speed_limited, self.supports
         self._digest = hashlib.sha256(repr(structure).encode(errors="backslashreplace")).hexdigest()
 
@@ -125,7 +125,8 @@ class DriveLayout:
         forces = _converted(self._skeleton, lambda _: next(given))
         for dof in dofs[: self.first_damped]:
             dof.damping = 0
-        return Drivetrain(forces, dofs, actuators, self.servoed, dict(zip(self.speed_limited, given, strict=True)))
+        usual_dt, top_speeds = next(given), dict(zip(self.speed_limited, given, strict=True))
+        return Drivetrain(forces, dofs, actuators, self.servoed, top_speeds, usual_dt)
 
     @property
     def law_count(self) -> int:

@@ -67,7 +67,10 @@ def free_step(tree: Tree, q: Vector, drivetrain: Drivetrain, saturations: Vector
     middle = Pose(tree, integrate(tree, q, [rate * (dt / 2) for rate in v]))
     bias = inverse_dynamics(tree, middle.q, [dof.v + dof.change / 2 for dof in dofs], [0] * tree.nv, loads)
     A = mass_matrix(_with_drag(middle, v, drivetrain, dt), middle.q)
-    linearized, (tau, driven_lift) = Linearizer(tree, A, dofs, dt), gravcomp_torques(middle, forces)
+    linearized, (tau, driven_lift) = (
+        Linearizer(tree, A, dofs, dt, drivetrain.usual_dt),
+        gravcomp_torques(middle, forces),
+    )
 
     dampers = [(Length(0, {k: 1}), Response(-dof.damping * dof.v, 0, dof.damping)) for k, dof in enumerate(dofs)]
     for length, response in [*spring_forces(middle, v, forces), *dampers]:

@@ -15,6 +15,9 @@ rings on, and feeds on every error. So three terms are added as the force gets s
    same spring does not.
 3. A *lead*, -θ k dt J v, which is a damper, and at θ = ½ gives the implicit Euler rule. It sets in only where ω dt > 5
    even with the whole limb as the inertia, and lets such a servo settle within a few steps.
+
+The first two act as an armature of about k dt²/2, and the third as a damper. A step that is split keeps those of the
+scene's own step: changing the armature while the spring swings would pump energy into it, as one does on a swing.
 """
 
 from collections.abc import Sequence
@@ -52,12 +55,13 @@ class Linearizer:
     chain that is far less than its entry of M, and is what the quickest motions meet.
     """
 
-    def __init__(self, tree: Tree, M: Matrix, dofs: Sequence[Dof], dt: Scalar) -> None:
+    def __init__(self, tree: Tree, M: Matrix, dofs: Sequence[Dof], dt: Scalar, usual_dt: Scalar) -> None:
         least = sum(M[k][k] for k in range(tree.nv)) * _LEAST_INERTIA + _NO_INERTIA
         self._of_pivots = Elimination(M, root_first(tree), lambda _, pivot: 1 / maximum(pivot, least)).D_inverse
         self._of_limbs = [1 / maximum(M[k][k], least) for k in range(tree.nv)]
         self._v, self._filtered = [dof.v for dof in dofs], [2 * dof.change - dof.earlier_change for dof in dofs]
-        self._dt = dt
+        self._dt, self._usual_dt = dt, usual_dt
+        self._of_stiffness = (_STIFF_WEIGHT - 1 / 4 + _FILTER) * (usual_dt * usual_dt / dt) - _FILTER * dt
 
     def steps_inertia(self, k: int) -> Scalar:
         """The torque that changes a joint's velocity by 1 in the step, if its limb moves as one."""
@@ -65,19 +69,22 @@ class Linearizer:
 
     def __call__(self, length: Length, response: Response) -> Linearized:
         """The response's stiffness and damping must not be negative."""
-        J, (force, stiffness, damping), dt = length.jacobian, response, self._dt
+        J, (force, stiffness, damping), dt, usual_dt = length.jacobian, response, self._dt, self._usual_dt
         if not J or (is_zero(stiffness) and is_zero(damping)):
             return Linearized(J, force, 0)
-        mobility, slope = dt * sum(entry * entry * self._of_pivots[k] for k, entry in J.items()), 0
+        mobility, slope = sum(entry * entry * self._of_pivots[k] for k, entry in J.items()), 0
         if not is_zero(damping):
-            slope = damping * (1 - 1 / (2 + 4 * damping * mobility))
+            slope = damping * (1 - 1 / (2 + damping * mobility * (4 * dt)))
         if not is_zero(stiffness):
-            spring = stiffness * dt
+            spring = stiffness * (usual_dt * usual_dt)
             stiff = 1 - 1 / (1 + _squared(spring * mobility * (1 / _STIFF)))
-            of_limb = dt * sum(entry * entry * self._of_limbs[k] for k, entry in J.items())
-            lead = _squared(_squared(minimum(spring * of_limb * (1 / _UNRESOLVED), 1))) / 2
-            force = force - spring * (lead * length.rate(self._v) + _FILTER * stiff * length.rate(self._filtered))
-            slope = slope + spring * (1 / 4 + (_STIFF_WEIGHT - 1 / 4) * stiff + lead / 2)
+            of_limb = sum(entry * entry * self._of_limbs[k] for k, entry in J.items())
+            lead = _squared(_squared(minimum(spring * of_limb * (1 / _UNRESOLVED), 1))) * (usual_dt / 2)
+            shift = lead * length.rate(self._v) + stiff * (_FILTER * dt) * length.rate(self._filtered)
+            force, slope = (
+                force - stiffness * shift,
+                slope + stiffness * (dt / 4 + stiff * self._of_stiffness + lead / 2),
+            )
         return Linearized(J, force, slope)
 
 

@@ -33,6 +33,7 @@ class Drivetrain(NamedTuple):
     actuators: Sequence[ActuatorState]
     servoed: Sequence[int]  # the entries of v that have a PD motor
     top_speeds: dict[int, Scalar]  # by entry of v, where motors heed one
+    usual_dt: Scalar  # of a step that is not split
 
     @property
     def force_ranges(self) -> list[Range | None]:

@@ -62,7 +62,7 @@ class PlacedRobot:
         self.setup, self._scene = robot, setup
         self.tree = tree = stepped_tree(robot.model)
         self.free_roots = free_roots(robot.model)
-        self.layout = layout = DriveLayout(robot, tree)
+        self.layout = layout = DriveLayout(robot, tree, setup.dt / setup.substeps)
         self.triples = triples = triples_of(tree, layout.coupled)
         self._depths = [len(triples.ancestors(triple)) for triple in range(len(triples.dofs))]
         parameters = Parameters.sizes(tree, len(layout.numbers), len(tree.frames))
