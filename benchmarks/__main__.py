@@ -23,6 +23,9 @@ SECTIONS = (
     "smoothing",
     "rollouts",
     "queries",
+    "float32",
+    "float32_accuracy",
+    "gpu",
 )
 
 

@@ -7,12 +7,9 @@ from tests.support.scenery import GROUND, box
 
 
 @pytest.fixture
-def gpu(monkeypatch, request):
+def gpu(request):
     """A real GPU where there is one, and otherwise the stand-in for its driver."""
-    if cuda.real_gpu():
-        yield
-    else:
-        yield request.getfixturevalue("stand_in")
+    return None if cuda.real_gpu() else request.getfixturevalue("stand_in")
 
 
 @pytest.fixture

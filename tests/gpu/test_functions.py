@@ -31,6 +31,22 @@ def test_dynamics_have_the_bits_of_the_cpu(arm):
         np.testing.assert_array_equal(np.asarray(found), call(q, v), strict=True)
 
 
+def test_derivatives_that_end_in_a_product(arm):
+    model, q, v, tau = arm
+    expected, out = (
+        ts.forward_dynamics_derivatives(model, q, v, tau),
+        tuple(Foreign(np.zeros((3, 70, model.nv, model.nv))) for _ in range(3)),
+    )
+    ts.forward_dynamics_derivatives(model, Foreign(q), v, tau, out=out)
+    for found, given, wanted in zip(
+        ts.forward_dynamics_derivatives(model, Foreign(q), v, tau), out, expected, strict=True
+    ):
+        np.testing.assert_allclose(np.asarray(found), wanted, atol=1e-12 * np.abs(wanted).max())
+        np.testing.assert_array_equal(given.array, found)
+    with pytest.raises(ts.TorsorError, match="linearize needs its arrays on the host"):
+        ts.linearize(model, Foreign(q), v, tau, 0.01)
+
+
 def test_float32_is_answered_in_float32(arm):
     model, q, v, a = arm
     found = np.asarray(ts.inverse_dynamics(model, Foreign(q.astype(np.float32)), v, a))

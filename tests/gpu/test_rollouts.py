@@ -31,6 +31,27 @@ def targets(scene, count, steps):
     return start + np.random.default_rng(0).normal(0, 0.5, (count, steps // 10, len(start))).repeat(10, axis=1)
 
 
+def with_every_unit(folder):
+    """It needs all the code that is compiled only for some scenes."""
+    rng, bowl = np.random.default_rng(0), trimesh.creation.annulus(0.2, 0.5, 0.1, sections=12)
+    fixed = [
+        {"name": "hills", "shape": "heightfield", "size": (4, 4), "heights": rng.uniform(0, 0.05, (17, 17))},
+        {"name": "ring", "shape": "mesh", "vertices": bowl.vertices, "faces": bowl.faces, "collide": "triangles"}
+        | {"fixed": True, "position": (0, 0.3, 0.05)},
+    ]
+    sensors = [{"name": kind, "kind": kind, "frame": "dog/trunk"} for kind in ("accelerometer", "gyro", "touch")]
+    sensors += [{"name": "down", "kind": "rangefinder", "frame": "dog/trunk", "rpy": (3, 0, 0)}]
+    egg = {"name": "egg", "shape": "ellipsoid", "radii": (0.1, 0.07, 0.05), "mass": 1, "position": (1, 0, 0.3)}
+    robot = dog("dog", position=(0, 0, 0.55))
+    return ts.Scene(
+        body=[*fixed, egg, *solids(rng, folder, 2)],
+        robot=[robot],
+        sensor=sensors,
+        loop=[{"kind": "point", "a": "solid0", "b": "solid1", "at": (0, 0, 0.8)}],
+        dt=0.004,
+    )
+
+
 def test_this_runs_on_a_real_gpu():
     if not cuda.real_gpu():
         pytest.skip("there is no GPU, so the other tests of this folder use the stand-in for its driver")
@@ -49,17 +70,7 @@ def test_every_kind_of_scene(worlds, dtype):  # noqa: F811
 
 
 def test_terrain_sensors_and_a_cost_that_reads_them(tmp_path):
-    rng, bowl = np.random.default_rng(0), trimesh.creation.annulus(0.2, 0.5, 0.1, sections=12)
-    fixed = [
-        {"name": "hills", "shape": "heightfield", "size": (4, 4), "heights": rng.uniform(0, 0.05, (17, 17))},
-        {"name": "ring", "shape": "mesh", "vertices": bowl.vertices, "faces": bowl.faces, "collide": "triangles"}
-        | {"fixed": True, "position": (0, 0.3, 0.05)},
-    ]
-    sensors = [{"name": kind, "kind": kind, "frame": "dog/trunk"} for kind in ("accelerometer", "gyro", "touch")]
-    sensors += [{"name": "down", "kind": "rangefinder", "frame": "dog/trunk", "rpy": (3, 0, 0)}]
-    egg = {"name": "egg", "shape": "ellipsoid", "radii": (0.1, 0.07, 0.05), "mass": 1, "position": (1, 0, 0.3)}
-    robot = dog("dog", position=(0, 0, 0.55))
-    scene = ts.Scene(body=[*fixed, egg, *solids(rng, tmp_path, 2)], robot=[robot], sensor=sensors, dt=0.004)
+    scene = with_every_unit(tmp_path)
     nq, nv = len(ts.Simulation(scene).q), len(ts.Simulation(scene).v)
     cost = ts.compile(
         lambda q, v, u, spin, push, goal: (q[2] - goal) ** 2 + spin @ spin + push[2] + u @ u, nq, nv, 12, 3, 3, ()
@@ -73,6 +84,13 @@ def test_terrain_sensors_and_a_cost_that_reads_them(tmp_path):
         assert each.sensors.keys() == out.sensors.keys()
         each.set([True, False], mass_scale=1.5)
         each.step(n=60)
+    blocks = lasting[
+        0
+    ]._batch.resident.blocks()  # threads would race for what they share, which the stand-in cannot show
+    np.testing.assert_array_equal(
+        blocks.device.download(blocks._shared.address, (blocks._shared.size // 8,), np.int64),
+        blocks._resolved(Block.SHARED)[0],
+    )
     for name, readings in lasting[0].sensors.items():
         np.testing.assert_array_equal(readings, lasting[1].sensors[name])
 

@@ -105,6 +105,7 @@ def provoke_messages(code: str) -> None:
 
 
 RUNNERS = {
+    "py": lambda code: compile(code, "a snippet that needs a GPU", "exec"),
     "sh": run_commands,
     "toml": load_scene,
     "xml": load_joint,

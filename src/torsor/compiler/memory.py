@@ -156,11 +156,11 @@ class Memory:
         _free(old)
         return self.items(path, record, lane)
 
-    def release(self, path: str, record: int = 0, lane: int = 0) -> None:
-        """Free a buffer's memory, and leave it empty."""
-        old = int((header := self._header(path, record, lane))["allocation"])
-        header[()] = (0, 0, 0, 0)
-        _free(old)
+    def release(self, path: str) -> None:
+        """Free the memory of this buffer in every record, and leave it empty."""
+        old = self[path].copy()
+        self[path] = 0
+        _free_buffers([old[old["allocation"] != 0]])
 
     def _header(self, path: str, record: int, lane: int) -> Records:
         header: Records = self[path][record : record + 1].reshape(-1)[lane : lane + 1].reshape(())

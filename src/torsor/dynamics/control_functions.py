@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from torsor.compiler.batch import Overflow, checked_out
-from torsor.core.arrays import Array
+from torsor.core.arrays import Array, is_on_device
 from torsor.core.errors import TorsorError, unknown_name
 from torsor.dynamics import centroidal, constraint_derivatives, constraints, derivatives, factor, frames
 from torsor.dynamics import regressor as regressors
@@ -109,6 +109,8 @@ def forward_dynamics_derivatives(
 ) -> Three:
     """∂a/∂q, ∂a/∂v and ∂a/∂τ = M⁻¹, exactly, each (..., nv, nv). q changes along `integrate`."""
     dq, dv, W = _FORWARD_FACTORS.on(model, external, parameters)(q, v, tau, out)
+    if is_on_device(W):
+        return _product(W, dq, in_place=True), _product(W, dv, in_place=True), W
     if not isinstance(W, np.ndarray):  # traced
         return W @ dq, W @ dv, W
     step = max(1, _ENTRIES_AT_ONCE * len(W) // max(1, W.size)) if W.ndim > 2 else max(1, len(W))
@@ -116,6 +118,20 @@ def forward_dynamics_derivatives(
         for rows in (slice(start, start + step) for start in range(0, len(W), step)):
             dq[rows], dv[rows] = _finite(W[rows] @ dq[rows]), _finite(W[rows] @ dv[rows])
     return dq, dv, W
+
+
+def _product(a: Any, b: Any, *, in_place: bool = False) -> Any:
+    """a @ b, also on a GPU. There it can take the place of b."""
+    if not is_on_device(a):
+        return _finite(a @ b)
+    from torsor.compiler.cuda import arrays
+
+    left, right = (cast("arrays.DeviceArray", arrays.on_device("out", each)) for each in (a, b))
+    if not arrays.is_finite(result := arrays.product(left, right)):
+        raise Overflow(f"a derivative overflows {result.dtype}; rescale the arguments")
+    if in_place:
+        arrays.assign(right, result)._device.synchronize()
+    return b if in_place else result
 
 
 def _finite(matrices: Any) -> Any:
@@ -135,6 +151,8 @@ def linearize(
     out: tuple[Array, Array] | None = None,
 ) -> tuple[Array, Array]:
     """A and B of the step v += a dt, then q = integrate(q, v dt), for the state (δq, δv) of 2 nv entries."""
+    if any(map(is_on_device, (q, v, tau, dt))):
+        raise TorsorError("linearize needs its arrays on the host; forward_dynamics_derivatives takes them on a GPU")
     by_q, by_v = _STEP_DERIVATIVES.on(model)(v, forward_dynamics(model, q, v, tau, external=external), dt, None)
     dq, dv, dtau = forward_dynamics_derivatives(model, q, v, tau, external=external)
     step = np.expand_dims(dt, (-1, -2))
@@ -231,7 +249,7 @@ def constrained_dynamics_derivatives(
     a, forces, inverse = _CONSTRAINED_INVERSE.given(model, held)(q, v, tau, None)
     right_side = _CONSTRAINED_RIGHT_SIDE.loaded(model, (held,), _by_frame(held, forces))(q, v, a, None)
     with np.errstate(all="ignore"):
-        by_state, nv = _finite(inverse @ right_side), model.nv
+        by_state, nv = _product(inverse, right_side), model.nv
 
     def rows(start: int, count: int) -> Three:
         own = slice(start, start + count)

@@ -58,16 +58,21 @@ class DeviceArray:
 
     def __getitem__(self, index: Any) -> DeviceArray:
         parts = index if isinstance(index, tuple) else (index,)
-        if not all(each is None or each is ... or type(each) in (int, slice) for each in parts):
+        if not all(_is_basic(each) for each in parts):
             raise TorsorError("an array on a GPU takes only numbers and slices as indices; give it to PyTorch or NumPy")
         outline = _outline(self)
-        return _like(self, outline, outline[parts if ... in parts else (*parts, ...)])
+        return _like(self, outline, outline[parts if any(each is ... for each in parts) else (*parts, ...)])
 
     def __repr__(self) -> str:
         return f"<DeviceArray on {self.device}: {self.dtype} of the shape {self.shape}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         raise TypeError("an array on a GPU cannot be pickled or copied; take numpy.asarray of it")
+
+
+def _is_basic(index: object) -> bool:
+    """Whether NumPy takes it for a view."""
+    return index is None or index is ... or (isinstance(index, int | np.integer | slice) and type(index) is not bool)
 
 
 def _outline(array: DeviceArray) -> np.ndarray[Any, Any]:
@@ -142,6 +147,16 @@ def widened(array: DeviceArray) -> DeviceArray:
     return array if is_wide else apply(elementwise.WIDEN, empty(array._device, array.shape, np.float64), array)
 
 
+def product(a: DeviceArray, b: DeviceArray) -> DeviceArray:
+    """Of matrices with the same batch axes."""
+    result = empty(a._device, (*a.shape[:-1], b.shape[-1]), a.dtype)
+    if not math.prod(result.shape):
+        return result
+    rows, columns = broadcast(a[..., :1], result.shape), broadcast(b[..., :1, :], result.shape)
+    strides = a._port.strides[-1], b._port.strides[-2]
+    return apply(elementwise.DOT[a.dtype.itemsize], result, rows, columns, *strides, a.shape[-1])
+
+
 def is_finite(array: DeviceArray) -> bool:
     flag = uploaded(array._device, np.zeros(1, np.int64))
     apply(elementwise.FIND_NOT_FINITE[array.dtype.itemsize], array, flag._port.address)
@@ -174,7 +189,7 @@ def _from_interface(name: str, owner: Any, interface: Any, device: Device | None
         raise TorsorError(f"{name} is masked or misaligned on the GPU; make a plain copy of it")
     if written and is_read_only:
         raise TorsorError(f"{name} is read-only")
-    if (holder := device_holding(address) if math.prod(shape) else device or device_number(0)) is None:
+    if (holder := device_holding(address, device) if math.prod(shape) else device or device_number(0)) is None:
         raise TorsorError(f"{name} claims to be on a GPU, but NVIDIA's driver does not know its address")
     holder.synchronize()  # PyTorch and JAX do not say which stream is still writing it
     return DeviceArray(holder, Port(address, strides), shape, dtype, owner)

@@ -90,10 +90,11 @@ def device_number(number: int) -> Device:
     return devices[number]
 
 
-def device_holding(address: int) -> Device | None:
-    """None for an address that is on no GPU."""
-    status = driver().status("cuPointerGetAttribute", byref(number := c_int()), _ORDINAL, c_uint64(address))
-    return None if status else device_number(number.value)
+def device_holding(address: int, likely: Device | None) -> Device | None:
+    """None for an address that is on no GPU. A context takes memory, so one is made only if the driver wants it."""
+    question = "cuPointerGetAttribute", byref(number := c_int()), _ORDINAL, c_uint64(address)
+    is_unknown = driver().status(*question) and (likely or device_number(0)).status(*question)
+    return None if is_unknown else device_number(number.value)
 
 
 class Device:

@@ -123,6 +123,28 @@ FIND_NOT_FINITE = {
     )
     for size, real in _REALS.items()
 }
+# The target, the first entries of a row and of a column, the bytes between the entries of each, and their count
+DOT = {
+    size: (
+        f"store {real} 0.0, ptr %p0",
+        *loop(
+            "k",
+            "0",
+            _number(5),
+            1,
+            [
+                *(f"%by{port} = mul i64 %k, {_number(port + 2)}" for port in (1, 2)),
+                *(f"%at{port} = getelementptr i8, ptr %p{port}, i64 %by{port}" for port in (1, 2)),
+                *(f"%x{port} = load {real}, ptr %at{port}" for port in (1, 2)),
+                f"%before = load {real}, ptr %p0",
+                f"%product = fmul {real} %x1, %x2",
+                f"%after = fadd {real} %before, %product",
+                f"store {real} %after, ptr %p0",
+            ],
+        ),
+    )
+    for size, real in _REALS.items()
+}
 
 # Words of 64 bits. The target, a first value, what each row adds to that, and the row's number
 SPREAD = _mapped("i64", "i64", "%step = load i64, ptr %p2", f"%d = mul i64 %step, {_number(3)}", "%y = add i64 %x, %d")

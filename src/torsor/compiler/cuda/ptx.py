@@ -9,6 +9,7 @@ from torsor.compiler import jit
 
 _HEADING = re.compile(r"^\.(?:version|target|address_size) .*\n", re.MULTILINE)
 _DECLARATION = re.compile(r"^\.extern (\.func[^;]*;)", re.MULTILINE)
+_NO_UNROLLING = '.pragma "nounroll";\n'  # the loops are short, and unrolling them takes a third of the driver's time
 
 
 @functools.cache
@@ -37,4 +38,6 @@ def join(texts: Sequence[str]) -> bytes:
     heading = max("".join(_HEADING.findall(text)) for text in texts)
     body = "".join(_HEADING.sub("", text) for text in texts)
     declarations = "".join(f"{each}\n" for each in dict.fromkeys(_DECLARATION.findall(body)))
-    return (heading + declarations + _DECLARATION.sub("", body).replace(".visible .func", ".func")).encode()
+    return (
+        heading + _NO_UNROLLING + declarations + _DECLARATION.sub("", body).replace(".visible .func", ".func")
+    ).encode()

@@ -92,8 +92,8 @@ class Resident:
         for path, world, address in filled:
             self.device.upload(address, self._worlds.items(path, world))
         self._blocks, self._is_fetched[:] = blocks, False
-        for path, world, _ in filled:
-            self._worlds.release(path, world)
+        for path in {path for path, _, _ in filled}:
+            self._worlds.release(path)
         return True
 
     def launch(self, entry: UnitEntry, fields: Callable[[Blocks], Mapping[str, int]]) -> None:

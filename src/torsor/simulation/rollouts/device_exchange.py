@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -33,8 +33,19 @@ def _in_own_axes(orientation: list[Scalar], force: list[Scalar]) -> Vec3:
 _IN_OWN_AXES = Kernel(Function(_in_own_axes, {"orientation": (4,), "force": (3,)}, {"force": (3,)}, exact=True))
 
 
+def _locked(method: Callable[..., Any]) -> Callable[..., Any]:
+    """A reading sends fetched worlds back, so it must wait for a thread that is changing them."""
+
+    def locked(self: Exchange, *arguments: Any) -> Any:
+        with self.lock:
+            return method(self, *arguments)
+
+    return locked
+
+
 class DeviceExchange(Exchange):
     _batch: DeviceBatch
+    longest_burst = 200  # a thread is slow however few there are, and a GPU with a display ends a launch after seconds
 
     def __init__(self, batch: DeviceBatch) -> None:
         super().__init__(batch)
@@ -47,13 +58,16 @@ class DeviceExchange(Exchange):
     def _answer(self, array: DeviceArray) -> Any:
         return np.asarray(array) if self._in_numpy else array
 
+    @_locked
     def read(self, view: Records) -> Any:
         return self._answer(arrays.copy_of(self._batch.view(view)))
 
+    @_locked
     def read_each(self, view: Records) -> list[Any]:
         whole = self._answer(arrays.copy_of(arrays.swapped(self._batch.view(view))))
         return [whole[index] for index in range(len(whole))]
 
+    @_locked
     def time(self) -> Any:
         batch, time = self._batch, arrays.empty(self._device, (self._batch.count,), np.float64)
         dt_bits = int(np.float64(batch.stage.setup.dt).view(np.int64))
@@ -62,6 +76,7 @@ class DeviceExchange(Exchange):
     def of_each_item(self, span: str, field: str) -> Any:
         return self.read(self._batch.spans[span][field][..., 0])
 
+    @_locked
     def tau(self, q: Records) -> Any:
         batch, of_robots = self._batch, self._batch.view(self._batch.spans["dofs"]["tau"][..., 0])
         tau = arrays.empty(self._device, (batch.count, len(batch.stage.v)), self._real)
@@ -74,6 +89,7 @@ class DeviceExchange(Exchange):
                 _IN_OWN_AXES.call(batch.view(q[:, at_q : at_q + 4]), force, force)
         return self._answer(tau)
 
+    @_locked
     def diverged(self) -> Any:
         return self._answer(self._batch.diverged_on_device())
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from torsor.compiler.memory import Records
 from torsor.core.arrays import Shape
+from torsor.core.locks import ForkSafeLock
 from torsor.simulation.rollouts.precision import DistanceWatch
 from torsor.simulation.rollouts.variations import chosen_rows
 from torsor.simulation.worlds.batch import WorldBatch
@@ -17,8 +18,11 @@ from torsor.simulation.worlds.start import Flags, Indices
 class Exchange:
     """A `view` is of the batch's memory or of one of its streams, with the world as its first axis."""
 
+    longest_burst = 1 << 62  # steps of one call of compiled code
+
     def __init__(self, batch: WorldBatch) -> None:
         self._batch, self._everyone = batch, np.ones(batch.count, bool)
+        self.lock = ForkSafeLock()  # compiled code runs without the GIL
         self._watch = DistanceWatch(batch.stage, batch.memory.form.real_bytes)
 
     def answer_in_numpy(self) -> None:

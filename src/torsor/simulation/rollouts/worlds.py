@@ -10,7 +10,6 @@ import numpy as np
 from torsor.core.arrays import Array, as_real
 from torsor.core.errors import TorsorError, unknown_name
 from torsor.core.limits import checked_count, require_memory
-from torsor.core.locks import ForkSafeLock
 from torsor.model import Model
 from torsor.simulation.rollouts.devices import gpu_number, lasting_batch
 from torsor.simulation.rollouts.precision import real_bytes_of
@@ -67,7 +66,7 @@ class Worlds:
             stage, count, real_bytes_of(dtype), self._reporters, gpu_number(device)
         )
         form = self._batch.memory.form
-        self._lock = ForkSafeLock()  # compiled code runs without the GIL
+        self._lock = self._exchange.lock
 
         # What compiled code reads and writes
         self._controls, self._feedforward = np.zeros((2, count, len(stage.controls)), form.real)
@@ -164,7 +163,7 @@ class Worlds:
         if n and not self._has_stepped:
             self._stage.crowding.check(np.asarray(self.q))
             self._has_stepped = True
-        burst = max(1, _LONGEST_BURST // (1 + self._q.size + self._v.size))
+        burst = min(max(1, _LONGEST_BURST // (1 + self._q.size + self._v.size)), exchange.longest_burst)
         with self._lock:
             if held is not None:
                 exchange.write(self._controls, held)
