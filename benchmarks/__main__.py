@@ -12,6 +12,7 @@ SECTIONS = (
     "scaling",
     "laws",
     "accuracy",
+    "loops",
     "tasks",
     "mjcf",
     "mjcf_contact",

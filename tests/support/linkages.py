@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.integrate import solve_ivp
+from scipy.interpolate import CubicSpline
 
 import torsor as ts
 
@@ -56,16 +57,15 @@ class Linkage(NamedTuple):
         return (torque - weight - slope * rate**2 / 2) / inertia
 
     def angles(self, angle, rate, times):
-        motion = solve_ivp(
-            lambda _, x: [x[1], self.acceleration(*x)],
-            (0, times[-1]),
-            [angle, rate],
-            "DOP853",
-            times,
-            rtol=1e-7,
-            atol=1e-8,
-        )
-        return motion.y[0]
+        """The same equation integrated, with its coefficients from a periodic table."""
+        grid = np.linspace(0, 2 * np.pi, 1025)
+        table = CubicSpline(grid, [self._inertia_and_weight(x) for x in [*grid[:-1], 0]], bc_type="periodic")
+
+        def rates(_, x):
+            (inertia, weight), (slope, _) = table(x[0]), table(x[0], 1)
+            return x[1], -(weight + slope * x[1] ** 2 / 2) / inertia
+
+        return solve_ivp(rates, (0, times[-1]), [angle, rate], "DOP853", times, rtol=1e-8, atol=1e-8).y[0]
 
     def state(self, angle, rate=0.0):
         return self.q_at(angle), ts.difference(
@@ -131,7 +131,7 @@ DELTA = {"base": 0.12, "arm": 0.2, "rod": 0.45, "platform": 0.04, "width": 0.08}
 
 
 def delta():
-    """Three arms, each with two rods on ball joints. Its closed form is for all three arms moving alike."""
+    """Three counterweighted arms, each with two rods on ball joints. Its closed form is for all three moving alike."""
     base, arm, rod, platform, width = DELTA.values()
     b = ts.ModelBuilder("delta")
     b.add_link("platform", mass=0.5, inertia=5e-4)
@@ -141,6 +141,8 @@ def delta():
         b.add_joint(
             f"motor{k}", "revolute", "world", f"arm{k}", axis=ACROSS, xyz=turn[:, 0] * base, rpy=(0, 0, heading)
         )
+        b.add_link(f"weight{k}", mass=1.0, inertia=1e-9)
+        b.add_joint(f"weight{k}", "fixed", f"arm{k}", f"weight{k}", xyz=at(0.15, -2.3))
         for side, y in (("left", width / 2), ("right", -width / 2)):
             add_rod(b, name := f"{side}{k}", rod, 0.05)
             b.add_joint(f"{name}_elbow", "spherical", f"arm{k}", name, xyz=(arm, y, 0))
@@ -156,10 +158,11 @@ def delta():
         shoulder = np.array([base, 0, 0 * angle])
         elbow = shoulder + at(arm, angle)
         wrist = np.array([platform, 0, elbow[2] - np.sqrt(rod**2 - (elbow[0] - platform) ** 2)])
-        return [(3 * 0.3, shoulder, elbow), (6 * 0.05, elbow, wrist), (0.5, wrist, wrist)]
+        weight = shoulder + at(0.15, angle - 2.3)
+        return [(3 * 0.3, shoulder, elbow), (6 * 0.05, elbow, wrist), (0.5, wrist, wrist), (3.0, weight, weight)]
 
     def q_at(angle):
-        _, (_, elbow, wrist), _ = rods(angle)
+        _, elbow, wrist = rods(angle)[1]
         q, slope = model.neutral(), angle_of(wrist - elbow)
         for name in model.joint_names:
             about = -slope if name == "wrist" else slope - angle
@@ -203,6 +206,18 @@ def gripper(lift=False):
         return np.array([angle, -angle, angle] * 2 + [0.0] * lift)
 
     return Linkage(b.build(joint_order=joints + ["lift"] * lift), q_at, rods)
+
+
+# Each with its first angle and rate. The last three pass through singular poses.
+RUNS = {
+    "four-bar": (four_bar, 1.0, 0.0),
+    "slider-crank": (slider_crank, 1.0, 5.0),
+    "delta robot": (delta, -0.7, 0.0),
+    "gripper": (gripper, -0.5, 0.0),
+    "parallelogram": (parallelogram, 1.0, 10.0),
+    "isosceles slider-crank": (lambda: slider_crank(rod=0.1), 1.0, 0.0),
+    "gripper, through flat": (gripper, 0.5, 0.0),
+}
 
 
 def gaps(model, q):

@@ -27,6 +27,7 @@ from torsor.model.closures import Coupling, Softness
 from torsor.model.parts import in_floats
 from torsor.model.tendons import Tendon
 from torsor.model.tree import WORLD, Frame, Tree
+from torsor.spatial.joints import Floating
 from torsor.spatial.plucker import NO_TRANSFORM
 from torsor.spatial.vectors import Mat3
 
@@ -88,6 +89,18 @@ def paths_of(tree: Tree, a: int, b: int) -> tuple[list[int], list[int]]:
     one, other = tree.ancestors(a), tree.ancestors(b)
     shared = set(one) & set(other)
     return [i for i in one if i not in shared], [i for i in other if i not in shared]
+
+
+def held_bodies(tree: Tree, equalities: Equalities, q: Vector) -> set[int]:
+    """Those on a loop's path, and those whose joints a coupling has, but for bodies on floating joints."""
+    held: set[int] = set()
+    for pair in equalities:
+        if isinstance(pair, FramePair):
+            held.update(*paths_of(tree, pair.a.body, pair.b.body))
+        else:
+            dofs = {k for length in measured(tree, q, [*filter(None, (pair.a, pair.b))]) for k in length.jacobian}
+            held |= {i for i, body in enumerate(tree.bodies) if body.v_index in dofs}
+    return {i for i in held if not isinstance(tree.bodies[i].mobility, Floating)}
 
 
 def lever_of(tree: Tree, frame: Frame, path: list[int]) -> float:

@@ -154,6 +154,7 @@ class Setup(NamedTuple):
     sensors: tuple[Sensor, ...] = ()  # the robots' own too, with the scene's names for what they measure
     loops: tuple[Loop, ...] = ()  # the scene's own, between BODY, ROBOT/LINK and "world"
     springs: tuple[Spring, ...] = ()
+    excluded: tuple[tuple[str, str], ...] = ()  # pairs of BODY and ROBOT/LINK that a loop joins, and do not collide
 
     @property
     def link_names(self) -> list[str]:

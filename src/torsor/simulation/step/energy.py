@@ -79,6 +79,20 @@ def _rough_energy(world: World, robot: Robot) -> float:
 
 
 @inline
+def find_balance(world: World, robot: Robot, kernel: int) -> None:
+    """Leave the results of one of its audit kernels in `World.balance`."""
+    call_kernel(
+        kernel,
+        world.q[robot.first_q : robot.end_q],
+        world.dofs[robot.first_dof : robot.end_dof],
+        world.parameters[robot.first_parameter : robot.end_parameter],
+        world.next_q[robot.first_q : robot.end_q],
+        world.next_v[robot.first_dof : robot.end_dof],
+        world.balance,
+    )
+
+
+@inline
 def audit_robots(world: World, allowed: float) -> None:
     """Of a solved substep. What a robot's rows took out of it, as in a landing, excuses as great an error."""
     for index, robot in enumerate(world.robots):
@@ -86,15 +100,7 @@ def audit_robots(world: World, allowed: float) -> None:
             continue
         excused = _excused_by_motors(world, robot)
         if (likely - allowed) * _rough_energy(world, robot) > _OVERRATED * excused:
-            call_kernel(
-                robot.audit_kernel,
-                world.q[robot.first_q : robot.end_q],
-                world.dofs[robot.first_dof : robot.end_dof],
-                world.parameters[robot.first_parameter : robot.end_parameter],
-                world.next_q[robot.first_q : robot.end_q],
-                world.next_v[robot.first_dof : robot.end_dof],
-                world.balance,
-            )
+            find_balance(world, robot, robot.audit_kernel)
             actor = len(world.bodies) + index
             error = abs(world.balance[0]) - excused + min(world.actors[actor].rows_work, 0.0)
             note_error(world, actor, error / world.balance[1])

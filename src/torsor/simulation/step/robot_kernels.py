@@ -125,9 +125,11 @@ def _split(parameters: Vector, sizes: Parameters) -> Parameters:
     return Parameters(*(parameters[place] for place in sizes.places()))
 
 
-def _audit(tree: Tree, q: Vector, dofs: Vector, parameters: Vector, next_q: Vector, next_v: Vector) -> Any:
+def _audit(
+    tree: Tree, balance: Any, mounted: bool, q: Vector, dofs: Vector, parameters: Vector, next_q: Vector, next_v: Vector
+) -> Any:
     given = _split(parameters, Parameters.sizes(tree, 0, 0))
-    return energy_balance(_placed_tree(tree, given, mounted=False), q, _records(Dof, dofs), next_q, next_v, *given.dt)
+    return balance(_placed_tree(tree, given, mounted), q, _records(Dof, dofs), next_q, next_v, *given.dt)
 
 
 def _centre(tree: Tree, q: Vector, displacement: Vector, parameters: Vector) -> Vec3:
@@ -196,7 +198,7 @@ def kernels_for(tree: Tree, variant: Variant, floating: bool = False) -> RobotKe
     skeleton = Skeleton(tree)
     step, revise = _step_kernel(skeleton, variant), _revise_kernel(skeleton, variant.layout)
     return RobotKernels(
-        step, _advance_kernel(skeleton), _audit_kernel(skeleton), _centre_kernel(skeleton) if floating else None, revise
+        step, _advance_kernel(skeleton), audit_kernel(skeleton), _centre_kernel(skeleton) if floating else None, revise
     )
 
 
@@ -255,11 +257,13 @@ def _advance_kernel(skeleton: Skeleton) -> Kernel:
 
 
 @functools.lru_cache(maxsize=256)
-def _audit_kernel(skeleton: Skeleton) -> Kernel:
+def audit_kernel(skeleton: Skeleton, balance: Any = energy_balance, mounted: bool = False) -> Kernel:
+    """`balance` has the arguments and results of `energy_balance`."""
     tree = skeleton.tree
     inputs = {"q": (tree.nq,), "dofs": (tree.nv * _reals_in(Dof),), "parameters": (sum(Parameters.sizes(tree, 0, 0)),)}
     inputs |= {"next_q": (tree.nq,), "next_v": (tree.nv,)}
-    return Kernel(Function(functools.partial(_audit, tree), inputs, {"balance": (2,)}), ("audit", skeleton.digest))
+    function = Function(functools.partial(_audit, tree, balance, mounted), inputs, {"balance": (2,)})
+    return Kernel(function, (balance.__name__, mounted, skeleton.digest))
 
 
 @functools.lru_cache(maxsize=256)

@@ -84,17 +84,23 @@ def displaced_centre(world: World, robot: Robot) -> Vec3:
     return Vec3(centre[first], centre[first + 1], centre[first + 2])
 
 
+@inline
+def find_next_q(world: World, robot: Robot) -> float:
+    """From its displacement. Gives the kernel's status."""
+    return call_kernel(
+        robot.advance_kernel,
+        world.q[robot.first_q : robot.end_q],
+        world.displacement[robot.first_dof : robot.end_dof],
+        world.next_q[robot.first_q : robot.end_q],
+    )
+
+
 @procedure
 def check(world: World) -> None:
     """Blame one whose solved step has diverged. It also finds their next q."""
     for index, robot in enumerate(world.robots):
         if robot.end_dof > robot.first_dof:
-            status = call_kernel(
-                robot.advance_kernel,
-                world.q[robot.first_q : robot.end_q],
-                world.displacement[robot.first_dof : robot.end_dof],
-                world.next_q[robot.first_q : robot.end_q],
-            )
+            status = find_next_q(world, robot)
             _blame_unless_sound(world, index, robot, status)
 
 

@@ -77,7 +77,7 @@ def _solve(world: World) -> None:
         if must_look:
             find_contacts(world)
             find_islands(world)
-        world.error, world.overruns, world.is_stale = 0, False, False
+        world.error, world.overruns = 0, False
         solve_islands(world)
         free_bodies.check(world)
         robots.check(world)
@@ -88,7 +88,7 @@ def _solve(world: World) -> None:
         must_look = overshoots(world)
         if attempts_left <= 0:
             world.overruns, must_look = world.overruns | must_look, False
-        if not robots.revise_assumptions(world, attempts_left) | must_look | (world.is_stale & (attempts_left > 0)):
+        if not robots.revise_assumptions(world, attempts_left) | must_look:
             break
 
 

@@ -347,7 +347,6 @@ class World(Record):
     mean_tau: Span[float]  # so far, in such a step
     next_bodies: Span[BodyState]  # by Runge-Kutta
     delivered: Separate[Buffer[ContactPoint]]  # the loaded contacts of a split step so far
-    is_stale: bool  # whether a mechanism asks for it to be solved again, with a better guess of its mean velocity
     falls_short: bool  # whether some island has not converged
     carriers: Unmasked[Span[Carrier]]
     columns: Span[Motion]  # in world axes, about the world's origin

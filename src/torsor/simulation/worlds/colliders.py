@@ -97,7 +97,9 @@ def arranged(held: list[Carried], setup: Setup) -> Colliders:
     links = {name: number for number, name in enumerate(dict.fromkeys(each.name for each in held))}
     geometry.colliders["link"] = [links[each.name] for each in held]
     pairs = [[f"{robot.name}/{link}" for link in pair] for robot in setup.robots for pair in robot.excluded]
-    excluded = np.array([(links[a], links[b]) for a, b in pairs if a in links and b in links], np.int64)
+    excluded = np.array(
+        [(links[a], links[b]) for a, b in (*pairs, *setup.excluded) if a in links and b in links], np.int64
+    )
     rules = pair_rules([Placed(each.surface, each.owner, each.carrier, each.actor != NONE) for each in held], setup)
     geometry.colliders["kind"], first_moving = rules.kinds, sum(each.carrier == NONE for each in held)
     return Colliders(held, geometry, order, first_moving, excluded.reshape(-1, 2), rules)

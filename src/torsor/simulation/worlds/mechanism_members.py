@@ -18,9 +18,10 @@ from torsor.dynamics.redundancy import MISALIGNED
 from torsor.model.tree import WORLD, Frame
 from torsor.simulation.scene.connections import placed_at
 from torsor.simulation.setup import BodySetup
+from torsor.simulation.step.mechanisms.drift import total_balance
 from torsor.simulation.step.mechanisms.kernel import placing_kernel, slope_dofs
 from torsor.simulation.step.mechanisms.records import OF_ROBOT, SLIDING, TURN, TURNING
-from torsor.simulation.step.robot_kernels import Skeleton
+from torsor.simulation.step.robot_kernels import Skeleton, audit_kernel
 from torsor.simulation.worlds.mechanism_parts import Anchor, EqualityPart, Quantity
 from torsor.simulation.worlds.robot_tables import PlacedRobot
 from torsor.spatial.vectors import Vec3
@@ -47,9 +48,8 @@ def _take(used: Counter[str], **sizes: int) -> Fields:
 
 
 class BodyMember:
-    kernel: Kernel | None = None
-
     def __init__(self, actor: int, body: BodySetup, used: Counter[str]) -> None:
+        self.kernels: dict[str, Kernel] = {}
         self._com = Vec3(*body.com.tolist())
         self.fields = {"actor": actor, "first_triple": used["triple"], **_take(used, pose=1)}
         used["triple"] += 2
@@ -70,12 +70,21 @@ class BodyMember:
 class RobotMember:
     """`ends` are all the anchors and quantities on it."""
 
-    def __init__(self, actor: int, robot: PlacedRobot, ends: Iterable[Anchor | Quantity], used: Counter[str]) -> None:
+    def __init__(
+        self,
+        actor: int,
+        robot: PlacedRobot,
+        ends: Iterable[Anchor | Quantity],
+        used: Counter[str],
+        has_equalities: bool,
+    ) -> None:
         self._robot, tree, ends = robot, robot.tree, list(ends)
         self._bodies = sorted({i for end in ends if isinstance(end, Anchor) for i in tree.ancestors(end.body)})
         measures = tuple(dict.fromkeys(end.measure for end in ends if isinstance(end, Quantity) and end.measure))
         widths, dofs = [len(tree.bodies[i].mobility.S) for i in self._bodies], slope_dofs(tree, measures)
-        self.kernel: Kernel | None = placing_kernel(Skeleton(tree), tuple(self._bodies), measures)
+        self.kernels = {"kernel": placing_kernel(skeleton := Skeleton(tree), tuple(self._bodies), measures)}
+        if has_equalities:
+            self.kernels["audit_kernel"] = audit_kernel(skeleton, total_balance, robot.setup.mounted)
         self.fields = {"actor": actor, "first_triple": used["triple"], "first_mount": robot.parameters.mount.start}
         self._columns = dict(zip(self._bodies, itertools.accumulate(widths, initial=used["column"]), strict=False))
         self._lengths = {measure: index for index, measure in enumerate(measures, used["length"])}

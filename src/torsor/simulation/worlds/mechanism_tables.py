@@ -76,7 +76,7 @@ class MechanismTables:
         equalities.sort(key=lambda each: (bool(each[0].law), each[0].actors[-1]))
         ends = [end for part, _ in equalities for end in (part.a, part.b)] + [stop.length for stop, _ in stops]
         fields: Fields = {"first_member": self._count("members"), "first_triple": self._used["triple"]}
-        self._add_members(actors, ends)
+        self._add_members(actors, ends, bool(equalities))
         levers = [member.longest_lever(own) for part, _ in equalities for member, own in self._sides(part)]
         size = max(levers) if max(levers, default=0) > LEAST_SIZE else 1.0
         fields |= {"end_member": self._count("members"), "first_slack": self._used["triple"], "size": size}
@@ -100,14 +100,14 @@ class MechanismTables:
         fields["is_driven"] = any(isinstance(end, Anchor) and end.is_kinematic for end in ends)
         self._records["mechanisms"].append(fields)
 
-    def _add_members(self, actors: list[int], ends: list[Anchor | Quantity]) -> None:
+    def _add_members(self, actors: list[int], ends: list[Anchor | Quantity], has_equalities: bool) -> None:
         for actor in actors:
             if actor < len(self._bodies):
                 self._members[actor] = BodyMember(actor, self._bodies[actor], self._used)
             else:
                 robot = self._robots[actor - len(self._bodies)]
                 own = (end for end in ends if end.actor == actor)
-                self._members[actor] = member = RobotMember(actor, robot, own, self._used)
+                self._members[actor] = member = RobotMember(actor, robot, own, self._used, has_equalities)
                 self._turns[robot.parts["dof"]] = member.turns
             self._records["members"].append(self._members[actor].fields)
 
@@ -167,18 +167,23 @@ class MechanismTables:
             is_held[[block["triple"] for block in blocks]] = True
         return is_held
 
-    def kernel_addresses(self, form: Format) -> list[int] | None:
-        """For each member. None if one is too large to compile for this format."""
-        addresses = [member.kernel.address(form) if member.kernel else 0 for member in self._members.values()]
-        return None if None in addresses else addresses
+    def members_for(self, form: Format) -> Records | None:
+        """Their table with the addresses of their kernels. None if one is too large to compile for this format."""
+        table = self._tables["members"].copy()
+        for entry, member in zip(table, self._members.values(), strict=True):
+            for name, kernel in member.kernels.items():
+                if (address := kernel.address(form)) is None:
+                    return None
+                entry[name] = address
+        return table
 
     def work_space(self, form: Format) -> Memory:
-        work, used, members = Memory(Mechanisms, form), self._used, self._tables["members"].copy()
-        if (addresses := self.kernel_addresses(form)) is None:
+        work, used = Memory(Mechanisms, form), self._used
+        if (members := self.members_for(form)) is None:
             raise TorsorError(
                 "a robot's loops and tendons are too large to compile, and can be stepped only in float64"
             )
-        members["kernel"], work["entry"] = addresses, MECHANISMS.build(form).address(run_task)
+        work["entry"] = MECHANISMS.build(form).address(run_task)
         for name, table in (self._tables | {"members": members}).items():
             work.attach(name, table)
         equalities, blocks = self._count("equalities"), self._count("block_places")

@@ -183,7 +183,7 @@ class Stage:
         if real_bytes not in self._forms:
             widest = Format(jit.host().lanes * 8 // real_bytes, real_bytes)
             is_alone = self.is_heap or self.robot_table(widest) is None
-            is_alone = is_alone or (self.mechanisms is not None and self.mechanisms.kernel_addresses(widest) is None)
+            is_alone = is_alone or (self.mechanisms is not None and self.mechanisms.members_for(widest) is None)
             self._forms[real_bytes] = Format(1, real_bytes) if is_alone else widest
         return self._forms[real_bytes]
 

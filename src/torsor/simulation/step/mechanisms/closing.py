@@ -19,11 +19,11 @@ from torsor.compiler.notation import Shared, Span, by_width, inline, procedure
 from torsor.constraints.spring import stretch_error
 from torsor.simulation.step.free_bodies import displacement
 from torsor.simulation.step.jacobians import coordinate_of, unwhiten
-from torsor.simulation.step.mechanisms.drift import revise_change
+from torsor.simulation.step.mechanisms.drift import take_out_drift
 from torsor.simulation.step.mechanisms.elimination import is_held
 from torsor.simulation.step.mechanisms.placing import place_body, place_robot
 from torsor.simulation.step.mechanisms.projection import cancel, factorise, linearise, project, rate_of
-from torsor.simulation.step.mechanisms.records import SPRING, IslandPart, Mechanism, Member
+from torsor.simulation.step.mechanisms.records import POINT, SPRING, IslandPart, Mechanism, Member
 from torsor.simulation.step.world import FreeBody, World
 from torsor.spatial.plucker import NO_MOTION, Motion
 from torsor.spatial.vectors import ZERO, Mat3, Vec3
@@ -31,6 +31,7 @@ from torsor.spatial.vectors import ZERO, Mat3, Vec3
 # Neither closing an open loop nor push-out moves a mechanism faster than this, and neither gives it any velocity.
 _FASTEST_TURN = 3.0  # rad/s
 _FASTEST_SLIDE = 0.5  # m/s
+_CLOSING_RATE = 10.0  # 1/s: a wide gap allows quicker slides
 _CLOSED = by_width(1e-4, 1e-3)  # rad: what a smaller correction leaves open, its square, needs no further one
 _MOST_CORRECTIONS = 3
 _MENDED = 1e-4  # of the first error
@@ -56,7 +57,7 @@ def _motion_of(world: World, member: Member, z: Span[Vec3]) -> Motion:
 
 
 @procedure
-def _size_of(world: World, mechanism: Mechanism, z: Span[Vec3]) -> float:
+def _size_of(world: World, mechanism: Mechanism, z: Span[Vec3], fastest_slide: float) -> float:
     """Of a displacement, in radians: the largest turn, or a slide that takes as long at the fastest."""
     work, turn, slide = world.mechanisms, 0.0, 0.0
     for member in work.members[mechanism.first_member : mechanism.end_member]:
@@ -69,13 +70,16 @@ def _size_of(world: World, mechanism: Mechanism, z: Span[Vec3]) -> float:
             for k in range(robot.first_dof, robot.end_dof):
                 size = abs(work.shift[k])
                 turn, slide = (max(turn, size), slide) if work.turns[k] else (turn, max(slide, size))
-    return max(turn, slide * (_FASTEST_TURN / _FASTEST_SLIDE))
+    return max(turn, slide * (_FASTEST_TURN / fastest_slide))
 
 
 @inline
-def _limit_correction(world: World, mechanism: Mechanism, most: float) -> float:
+def _limit_correction(world: World, mechanism: Mechanism, most: float, fastest_slide: float) -> float:
     """Gives its size before that."""
-    correction, size = world.mechanisms.correction, _size_of(world, mechanism, world.mechanisms.correction)
+    correction, size = (
+        world.mechanisms.correction,
+        _size_of(world, mechanism, world.mechanisms.correction, fastest_slide),
+    )
     if size > most:
         for k in range(mechanism.first_triple, mechanism.end_triple):
             correction[k] *= most / size
@@ -177,14 +181,18 @@ def _close_positions(world: World, mechanism: Mechanism, part: IslandPart) -> No
         if island.is_pushed_out:
             work.correction[k] = triple.push
     if island.is_pushed_out:
-        _limit_correction(world, mechanism, most)
+        _limit_correction(world, mechanism, most, _FASTEST_SLIDE)
+    fastest_slide = _FASTEST_SLIDE
+    for index in range(mechanism.first_equality, mechanism.first_soft):
+        if work.equalities[index].kind == POINT:
+            fastest_slide = max(fastest_slide, _CLOSING_RATE * work.middle.rows[index].gap.norm())
     for _ in range(_MOST_CORRECTIONS):
         for k in range(mechanism.first_triple, mechanism.end_triple):
             work.displacement[k] += work.correction[k]
         _place_at_end(world, mechanism)
         linearise(world, mechanism, part, 1.0, work.edge)
         _find_correction(world, mechanism)
-        size = _limit_correction(world, mechanism, most + part.turn)
+        size = _limit_correction(world, mechanism, most + part.turn, fastest_slide)
         if not _CLOSED < size <= most + part.turn:
             break
 
@@ -221,6 +229,15 @@ def _move_body(world: World, member: Member, body: FreeBody) -> None:
     body.shift = Motion(correction.angular, correction.linear + lacking)
 
 
+@procedure
+def _set_next_v(world: World, member: Member) -> None:
+    work, robot = world.mechanisms, world.robots[member.actor - len(world.bodies)]
+    _unwhiten_robot(world, member, work.velocity)
+    for k in range(robot.first_dof, robot.end_dof):
+        world.next_change[k] += work.shift[k] - world.next_v[k]
+        world.next_v[k] = work.shift[k]
+
+
 @inline
 def _move_robot(world: World, member: Member) -> None:
     work, robot = world.mechanisms, world.robots[member.actor - len(world.bodies)]
@@ -229,10 +246,7 @@ def _move_robot(world: World, member: Member) -> None:
     _unwhiten_robot(world, member, work.displacement)
     for k in range(robot.first_dof, robot.end_dof):
         world.displacement[k] = work.shift[k]
-    _unwhiten_robot(world, member, work.velocity)
-    for k in range(robot.first_dof, robot.end_dof):
-        world.next_change[k] += work.shift[k] - world.next_v[k]
-        world.next_v[k] = work.shift[k]
+    _set_next_v(world, member)
 
 
 @inline
@@ -249,4 +263,6 @@ def close(world: World, mechanism: Mechanism, part: IslandPart) -> None:
             _move_body(world, member, world.bodies[member.actor])
         else:
             _move_robot(world, member)
-    revise_change(world, mechanism, part)
+    if take_out_drift(world, mechanism, part):
+        for member in world.mechanisms.members[mechanism.first_member : mechanism.end_member]:
+            _set_next_v(world, member)

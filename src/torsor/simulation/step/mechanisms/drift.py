@@ -1,44 +1,93 @@
-"""Keeping a fast mechanism's energy from drifting.
+"""Keeping the energy of a fast linkage that nothing drives or brakes.
 
-A robot's velocity terms are taken at v + Δv / 2, with the Δv of the step before. That is the one thing in the step
-which is not symmetric in time, so its error adds up. A linkage's joints are thrown about twice a turn, which makes the
-error large. Where it would show, the step is taken again with the Δv that it has just found.
+A step that turns by θ errs in energy by O(θ³), of which O(θ⁴) does not cancel over a turn. A linkage's joints are
+thrown about at every turn, which makes that part large: a crank at 30 rad/s would drift by several percent in ten
+seconds of 4 ms steps. The error is known, though. It is the robots' gain of kinetic and potential energy beyond the
+work of all impulses but gravity's, plus the work of the rigid equalities, which should be none. The velocity is scaled
+to take it out.
 """
 
+import math
+
 from torsor.compiler.notation import inline
+from torsor.compiler.scalar import Scalar
+from torsor.dynamics.centroidal import potential_energy
+from torsor.dynamics.joint_space import integrate
+from torsor.dynamics.kinematics import Vector
+from torsor.dynamics.rnea import gravity_forces
+from torsor.model.tree import Tree
+from torsor.simulation.step.energy import energy_balance, find_balance
+from torsor.simulation.step.mechanisms.projection import rate_of
 from torsor.simulation.step.mechanisms.records import IslandPart, Mechanism
-from torsor.simulation.step.world import World
+from torsor.simulation.step.robots import find_next_q
+from torsor.simulation.step.world import Dof, World
 
-_DRIFT = 5e-4  # of the kinetic energy, a second. The guess below is several times the true error
-_UNNOTICED = 0.1  # of the work of motors and damping
+_SLOW = 0.005  # rad in a step: the drift is too small to see
+
+
+def total_balance(tree: Tree, q: Vector, dofs: list[Dof], next_q: Vector, next_v: Vector, dt: Scalar) -> list[Scalar]:
+    """`energy_balance`, with the change of the potential energy in place of gravity's work."""
+    error, energy = energy_balance(tree, q, dofs, next_q, next_v, dt)
+    weights = gravity_forces(tree, integrate(tree, q, [dof.v * (dt / 2) for dof in dofs]))
+    lifted = sum(weight * (dof.v + new) for weight, dof, new in zip(weights, dofs, next_v, strict=True)) * (dt / 2)
+    return [error + potential_energy(tree, next_q) - potential_energy(tree, q) - lifted, energy]
 
 
 @inline
-def _is_loaded(world: World, part: IslandPart) -> bool:
-    """Contacts, limits and dry friction change the velocities in ways that no step foresees."""
-    is_loaded = False
-    for old in world.mechanisms.projected[part.first_projected : part.end_projected]:
-        is_loaded |= world.island.rows[old.row].impulse.x != 0
-    return is_loaded
+def _held_energy(world: World, mechanism: Mechanism) -> float:
+    work, energy = world.mechanisms, 0.0
+    for k in range(mechanism.first_triple, mechanism.first_slack):
+        if work.is_held[k]:
+            energy += work.velocity[k].dot(work.velocity[k]) / 2
+    return energy
 
 
 @inline
-def revise_change(world: World, mechanism: Mechanism, part: IslandPart) -> None:
-    """After its robots' `next_v` and `next_change` are known. The error is about T θ times the relative error of v."""
-    work, energy, power, fastest, error = world.mechanisms, 0.0, 0.0, 0.0, 0.0
-    for z in work.velocity[mechanism.first_triple : mechanism.first_slack]:
-        energy += z.dot(z) / 2
-    for is_revising in range(2):
-        for member in work.members[mechanism.first_member : mechanism.end_member]:
-            if member.actor >= len(world.bodies):
-                robot = world.robots[member.actor - len(world.bodies)]
-                for k in range(robot.first_dof, robot.end_dof):
-                    dof = world.dofs[k]
-                    if is_revising:
-                        dof.change, world.is_stale = world.next_change[k], True
-                    elif work.turns[k] and work.is_in_equality[k]:
-                        fastest, error = max(fastest, abs(dof.v)), max(error, abs(world.next_change[k] - dof.change))
-                    power += abs(dof.tau * dof.v) + dof.damping * dof.v * dof.v
-        allowed = (_DRIFT * energy + _UNNOTICED * power) * world.settings.dt
-        if not energy * part.turn * error > allowed * fastest or _is_loaded(world, part):
-            break
+def _is_lossless(world: World, mechanism: Mechanism, part: IslandPart, error: float) -> bool:
+    """Whether no row acts on it, and its motors and damping do less work than this."""
+    work, power, is_loaded = world.mechanisms, 0.0, False
+    for member in work.members[mechanism.first_member : mechanism.end_member]:
+        robot = world.robots[member.actor - len(world.bodies)]
+        for dof in world.dofs[robot.first_dof : robot.end_dof]:
+            power += abs(dof.tau * dof.v) + dof.damping * dof.v * dof.v
+    for old in work.projected[part.first_projected : part.end_projected]:
+        row = world.island.rows[old.row]
+        is_loaded |= (row.impulse.x != 0) | (row.impacts > 0)
+    return power * world.settings.dt < error and not is_loaded
+
+
+@inline
+def _energy_error(world: World, mechanism: Mechanism) -> float:
+    work, error = world.mechanisms, 0.0
+    for member in work.members[mechanism.first_member : mechanism.end_member]:
+        robot = world.robots[member.actor - len(world.bodies)]
+        find_next_q(world, robot)
+        find_balance(world, robot, member.audit_kernel)
+        error += world.balance[0]
+        for k, whitened in enumerate(world.whitened[robot.first_triple : robot.end_triple]):
+            work.scratch[member.first_triple + k] = (whitened.start + work.velocity[member.first_triple + k]) / 2
+    for index in range(mechanism.first_equality, mechanism.first_soft):
+        error += work.middle.K.solution[index].dot(rate_of(world, index, work.middle.Y, work.scratch))
+    return error
+
+
+@inline
+def take_out_drift(world: World, mechanism: Mechanism, part: IslandPart) -> bool:
+    """From `velocity`, once the robots have their next v and `middle.K` has the equalities' impulses.
+
+    Gives whether it did. Free bodies come first among the members: they do not drift, and keep their momentum exactly.
+    A greater error than θ² is a true loss, as when the first velocity does not fit the loops.
+    """
+    work, turn = world.mechanisms, part.turn
+    if turn < _SLOW or mechanism.is_driven or work.members[mechanism.first_member].actor < len(world.bodies):
+        return False
+    energy = _held_energy(world, mechanism)
+    if not _is_lossless(world, mechanism, part, energy * turn * turn * turn):
+        return False
+    share = _energy_error(world, mechanism) / energy
+    if not abs(share) < min(turn * turn, 0.5):
+        return False
+    for k in range(mechanism.first_triple, mechanism.first_slack):
+        if work.is_held[k]:
+            work.velocity[k] *= math.sqrt(1 - share)
+    return True

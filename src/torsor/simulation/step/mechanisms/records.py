@@ -41,6 +41,7 @@ class Member(Record):
     actor: int
     first_triple: int
     kernel: int
+    audit_kernel: int  # of `drift.py`
     first_mount: int  # in `World.parameters`
     first_pose: int
     end_pose: int
