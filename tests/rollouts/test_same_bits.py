@@ -92,6 +92,13 @@ SCENES = {
         ],
         "dt": 0.004,
     },
+    "turning friction on a turntable": lambda rng, folder: {
+        "body": [
+            box("table", (3, 3, 0.2), kinematic=True, position=(0, 0, 0.3), angular_velocity=(0, 0, 2)),
+            *solids(rng, folder, 3, torsional_friction=0.01, rolling_friction=0.005),
+        ],
+        "robot": [dog("dog", position=(0.7, 0, 0.8), torsional_friction=0.02)],
+    },
     "a great mass on a small one": lambda rng, folder: {
         "body": [GROUND, box("light", position=(0, 0, 0.1), mass=0.01), box("heavy", position=(0, 0, 0.31), mass=100)]
     },

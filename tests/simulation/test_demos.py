@@ -93,6 +93,14 @@ def test_the_arm_pushes_the_box_against_its_friction():
     assert np.ptp(recording["box/position"][:, 2]) < 5e-5
 
 
+@pytest.mark.parametrize(("count", "dt"), [(2, 1e-3), (4, 4e-3)])
+def test_the_gripper_stacks_cubes_without_letting_them_slip(count, dt):
+    _, (height, off_centre, slip) = run("pick_and_place", count=count, dt=dt)
+    assert_allclose(height, count * 0.05, atol=1e-4)
+    assert off_centre[0] < 3  # mm
+    assert slip[0] < 0.02
+
+
 @pytest.mark.parametrize(
     ("name", "options", "message"),
     [

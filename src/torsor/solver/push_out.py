@@ -10,10 +10,10 @@ import math
 from torsor.compiler.notation import inline, procedure
 from torsor.compiler.scalar import Scalar, maximum, minimum, where
 from torsor.constraints.row import CONTACT, TURNING, Row, has_gap
-from torsor.constraints.sticking import APART, TOUCHING, expected_opening
+from torsor.constraints.sticking import ANCHORED, APART, TOUCHING, expected_drift, expected_opening
 from torsor.solver import tolerances
 from torsor.solver.holding import hold_contact, hold_turning, is_shallow
-from torsor.solver.island import Island
+from torsor.solver.island import Island, velocity_of
 from torsor.solver.newton import newton
 from torsor.solver.skyline import arrange
 from torsor.solver.sweeps import relax
@@ -89,7 +89,7 @@ def _find_pushes(island: Island, holds: bool) -> float:
     if holds & island.is_small & (island.residual > enough):
         arrange(island)
         newton(island, enough, tolerances.PUSH_OUT_NEWTON_STEPS, afresh=True)
-    return island.residual / most
+    return island.residual / most if most > 0 else 0.0
 
 
 @inline
@@ -109,12 +109,19 @@ def _take_solution_back(island: Island) -> None:
 
 
 @inline
-def _let_go(island: Island, is_buried: bool) -> None:
-    """Forget the drift. Where an overlap is to be pushed out, the anchors go too."""
+def _let_go(island: Island) -> None:
     for row in island.rows:
-        if row.kind == CONTACT:
-            row.drift, row.next_hold = ZERO, min(row.next_hold, TOUCHING) if is_buried else row.next_hold
         row.holds_normal = row.holds_tangents = False
+        if row.kind == CONTACT:
+            row.next_hold = min(row.next_hold, TOUCHING)
+
+
+@inline
+def _move_anchors(island: Island) -> None:
+    """To where the pushes leave their points, since they cannot all be brought back."""
+    for row in island.rows:
+        if row.kind == CONTACT and row.hold == ANCHORED:
+            row.drift -= expected_drift(row, island.end_share, island.dt) + velocity_of(island, row) - row.bias
 
 
 @procedure
@@ -125,9 +132,10 @@ def push_out(island: Island) -> None:
         island.is_pushed_out, residual = True, island.residual
         _set_solution_aside(island)
         if (disagreement := _find_pushes(island, holds)) > tolerances.DISAGREEMENT and holds:
-            _let_go(island, is_buried)
-            if is_buried:
+            if is_buried | (disagreement > 1):
+                _let_go(island)
                 _find_pushes(island, holds=False)
-            island.is_pushed_out = is_buried | (disagreement < 1)
+            else:
+                _move_anchors(island)
         _take_solution_back(island)
         island.residual = residual

@@ -24,6 +24,7 @@ _NAMES = (
     "bouncing_balls",
     "cradle",
     "dominoes",
+    "pick_and_place",
     "pile",
     "quadruped_landing",
     "quadruped_stairs",
