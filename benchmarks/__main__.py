@@ -27,6 +27,7 @@ SECTIONS = (
     "float32",
     "float32_accuracy",
     "gpu",
+    "gradients",
 )
 
 

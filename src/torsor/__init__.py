@@ -105,6 +105,7 @@ if TYPE_CHECKING:
         load_snapshot,
         simulate,
     )
+    from torsor.simulation.gradients import RolloutGradient, linearize_step, rollout_gradient
     from torsor.simulation.queries.functions import Clearance, RayHits, cast_rays, clearance, in_collision
     from torsor.simulation.rollouts import Rollout, Worlds, rollout
     from torsor.view.viewer import Viewer, show
@@ -150,6 +151,7 @@ else:
             "size_motors",
         ),
         "contact.collide": ("Impact", "RigidBody", "collide"),
+        "simulation.gradients": ("RolloutGradient", "linearize_step", "rollout_gradient"),
         "simulation.queries.functions": ("Clearance", "RayHits", "cast_rays", "clearance", "in_collision"),
         "simulation.rollouts": ("Rollout", "Worlds", "rollout"),
         "export": ("export_c",),
@@ -208,6 +210,7 @@ __all__ = [
     "Recording",
     "RigidBody",
     "Rollout",
+    "RolloutGradient",
     "Scene",
     "Simulation",
     "SingularError",
@@ -262,6 +265,7 @@ __all__ = [
     "kinetic_energy",
     "laws",
     "linearize",
+    "linearize_step",
     "load",
     "load_recording",
     "load_scene",
@@ -273,6 +277,7 @@ __all__ = [
     "potential_energy",
     "regressor",
     "rollout",
+    "rollout_gradient",
     "set_threads",
     "show",
     "simulate",

@@ -10,8 +10,13 @@ from torsor.collision.space import TRIANGLE, Corner, Outline, Query
 from torsor.collision.support import find_outline, joined
 from torsor.collision.tolerances import FLAT, ON_BORDER, PARALLEL, SAME_GAP, STEEP
 from torsor.compiler.notation import Buffer, procedure
-from torsor.compiler.scalar import Truth
+from torsor.compiler.scalar import Scalar, Truth, maximum
 from torsor.spatial.vectors import ZERO, Vec3
+
+
+def no_deeper(query: Query, gap: Scalar) -> Scalar:
+    """A point's gap, but no less than the shapes'."""
+    return maximum(query.gap, gap)
 
 
 @procedure
@@ -52,7 +57,7 @@ def _offer_over_face(query: Query, face: Outline, corners: Buffer[Corner], norma
         _cut(query, corners, unit((end.position - start.position).cross(up), ZERO), start.position, start.edge)
         start = end
     for corner in corners:
-        gap = max((face.normal.dot(corner.position) - face.offset) / cosine - radius, query.gap)
+        gap = no_deeper(query, (face.normal.dot(corner.position) - face.offset) / cosine - radius)
         offer(query, corner.position - up * (radius + gap / 2), normal, gap, corner.feature)
 
 
@@ -72,7 +77,7 @@ def _offer_beside_rod(query: Query) -> None:
         # Where the normal leans along b, it is b's end that touches. The witness has the right normal for that.
         on_end = abs(lean) > FLAT and (along * lean > last * abs(lean) or gap <= query.gap + SAME_GAP * query.size)
         if normal.dot(query.normal) > STEEP and not on_end:
-            gap = max(gap, query.gap)
+            gap = no_deeper(query, gap)
             offer(query, point - normal * (skin(query.a) + gap / 2), normal, gap, corner.feature)
 
 

@@ -61,7 +61,7 @@ class Kernel:
     def __init__(self, function: Function, identity: object = None, *, budget: int = BUDGET) -> None:
         self.function = function
         self.call: Callable[..., Array] = self._call  # native entries go in front of it as they are loaded
-        self._identity = identity
+        self.identity = identity
         self._budget = budget
         self._entries = function.entries
         self._code: dict[int, Code | None] = {}
@@ -131,7 +131,7 @@ class Kernel:
         """What `make` gives for the program, which `purpose` names in the cache; nothing past the budget."""
         program = functools.cache(lambda: self._program_within_budget(real_bytes, library))
         ports = (self.function.inputs, self.function.outputs, self.function.exact)
-        name = cache.key(self._identity or program(), ports, self._budget, purpose, real_bytes, jit.host())
+        name = cache.key(self.identity or program(), ports, self._budget, purpose, real_bytes, jit.host())
         if (stored := cache.read(name)) is None:
             cache.write(name, stored := make(traced) if (traced := program()) else b"")
         return stored

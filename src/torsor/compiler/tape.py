@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -14,10 +15,11 @@ from torsor.compiler.program import count_uses
 from torsor.compiler.scalar import Scalar, where
 from torsor.core.errors import TorsorError
 
-_OPERATIONS: dict[str, Callable[..., Scalar]] = {
+OPERATIONS: dict[str, Callable[..., Scalar]] = {
     "add": operator.add,
     "mul": operator.mul,
     "div": lambda a, b: a / (np.float64(0) if scalar.is_zero(b) else b),  # Python's own division by zero would raise
+    "fma": lambda a, b, c: a * b + c,
     "abs": abs,
     "lt": operator.lt,
     "le": operator.le,
@@ -28,6 +30,10 @@ _OPERATIONS: dict[str, Callable[..., Scalar]] = {
     "max": scalar.maximum,
     **{name: getattr(scalar, name) for name in ("sin", "cos", "atan2", "sqrt", "exp", "log", "floor")},
 }
+
+FLAT = ("floor", "rint", "pow2", "logb")  # their slope is zero wherever they have one
+_CHOICES = ("select", "min", "max")
+_SINGULAR = ("div", "sqrt", "log", "atan2")  # they can have no value, or no slope, at finite operands
 
 # Each rule takes the result, the operands and then their tangents. A choice stays a choice, so that an infinite slope
 # on the side not taken does no harm.
@@ -45,7 +51,7 @@ _TANGENTS: dict[str, Callable[..., Scalar]] = {
     "sqrt": lambda y, a, da: da * (0.5 / y),
     "exp": lambda y, a, da: y * da,
     "log": lambda y, a, da: da * (1 / a),
-    **dict.fromkeys(("floor", *CONDITIONS), lambda *_: 0),
+    **dict.fromkeys((*FLAT, *CONDITIONS), lambda *_: 0),
 }
 
 
@@ -80,8 +86,8 @@ class Tape(NamedTuple):
             for index, (op, *operands) in self.nodes.items():
                 if op in LEAVES:
                     values[index] = operands[0] if op == "const" else inputs[operands[0]][operands[1]]
-                elif op in _OPERATIONS:
-                    values[index] = _OPERATIONS[op](*(self._signed(values, ref) for ref in operands))
+                elif op in OPERATIONS:
+                    values[index] = OPERATIONS[op](*(self._signed(values, ref) for ref in operands))
                 else:
                     raise TorsorError(f"the operation {op!r} cannot be part of a function of your own")
         for condition, message, error in self.checks:
@@ -117,3 +123,39 @@ class Tape(NamedTuple):
             ]
 
         return Tape.of(jacobians, self.sizes, budget)
+
+    def pullback(self, inputs: Sequence[Sequence[Scalar]], seeds: Sequence[Sequence[Scalar]]) -> list[list[Scalar]]:
+        """Reverse mode: each input's adjoints, from those of the outputs. The checks are left out.
+
+        A rule is linear in its tangents, so with one of them alone it gives that operand's share. A slope that is not
+        finite counts as zero wherever a choice or an unused output may leave its adjoint zero, as 0 ∞ would spoil all.
+        """
+        values, adjoints = self._replace(checks=[])._values(inputs), dict[int, Scalar]()
+        found: list[list[Scalar]] = [[0] * size for size in self.sizes]
+
+        def add(ref: Ref, share: Scalar) -> None:
+            adjoints[ref >> 1] = adjoints.get(ref >> 1, 0) + (-share if ref & 1 else share)
+
+        for output, own_seeds in zip(self.outputs, seeds, strict=True):
+            for ref, seed in zip(output, own_seeds, strict=True):
+                add(ref, seed)
+        always_used = set(adjoints)
+        for index, (op, *operands) in reversed(self.nodes.items()):
+            adjoint = adjoints.pop(index, 0)
+            if op == "input":
+                found[operands[0]][operands[1]] = adjoint
+            if op in LEAVES or scalar.is_zero(adjoint):
+                continue
+            known = [values[index], *(self._signed(values, ref) for ref in operands)]
+            if index in always_used and op not in _CHOICES:
+                always_used.update(ref >> 1 for ref in operands)
+            is_doubtful = index not in always_used or any(
+                self.nodes[each][0] in _SINGULAR for each in (index, *(ref >> 1 for ref in operands))
+            )
+            for k, ref in enumerate(operands):
+                unit = [(adjoint if op in _CHOICES else 1) if j == k else 0 for j in range(len(operands))]
+                slope = _TANGENTS[op](*known, *unit)
+                if op not in _CHOICES:
+                    slope = adjoint * (where(abs(slope) < math.inf, slope, 0) if is_doubtful else slope)
+                add(ref, slope)
+        return found

@@ -8,12 +8,15 @@ import os
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from torsor.compiler import addresses, cache, jit
-from torsor.compiler.ir.layout import Format, Storage, Stored
-from torsor.compiler.ir.records import field_from
+from torsor.compiler.ir.layout import Format
 from torsor.compiler.memory import Memory
+
+if TYPE_CHECKING:
+    from torsor.compiler.front.reader import Reader
+    from torsor.compiler.ir.operations import Procedure
 
 Entry = Callable[..., None]
 
@@ -52,17 +55,17 @@ class Unit:
     def module_text(self, form: Format, target: jit.Target, checked: bool) -> tuple[str, list[str | None]]:
         """LLVM IR that defines `entry.NAME` for each entry, and the message of each status that one can give."""
         from torsor.compiler.front.reader import Reader
-        from torsor.compiler.front.source import signature_of
         from torsor.compiler.llvm.linker import ModuleLinker
         from torsor.compiler.llvm.text import Module
 
         reader = Reader(checked=checked, fuse=self._fuse and target.fuses, real_bytes=form.real_bytes)
         linker = ModuleLinker(Module(target), form)
-        for entry in self._entries:
-            declared = (field_from(each.annotation) for each in signature_of(entry).parameters.values())
-            forms = tuple(map(Stored(None, Storage.LANES).holding, declared))
-            linker.export(f"entry.{entry.__name__}", reader.procedure(entry, forms)[0])
+        for entry, procedure in self._procedures(reader).items():
+            linker.export(f"entry.{entry.__name__}", procedure)
         return linker.module.text(), linker.faults
+
+    def _procedures(self, reader: Reader) -> dict[Entry, Procedure]:
+        return {entry: reader.entry(entry) for entry in self._entries}
 
     def identity(self) -> object:
         """With this package's source, it determines the code."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import inspect
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any, NamedTuple
 
 from torsor.compiler.front.builtins import FUNCTIONS, as_counted, binary, negation
@@ -15,7 +15,7 @@ from torsor.compiler.front.references import Counted
 from torsor.compiler.front.source import assigned_in, signature_of
 from torsor.compiler.front.values import Form, assemble, form_of, kinds_of, number_at, refs_of
 from torsor.compiler.ir.builder import Builder
-from torsor.compiler.ir.layout import Address
+from torsor.compiler.ir.layout import Address, Storage, Stored
 from torsor.compiler.ir.lowering import lower
 from torsor.compiler.ir.operations import Call, NotationError, Parameter, Procedure, Returned
 from torsor.compiler.ir.records import NUMBERS, SHARED, field_from
@@ -27,8 +27,22 @@ class Reader:
     """Reads each function once for each signature. A `checked` procedure tests every index and size."""
 
     def __init__(self, *, checked: bool, fuse: bool, real_bytes: int = 8) -> None:
-        self._checked, self._fuse, self._real_bytes = checked, fuse, real_bytes
+        self.checked, self._fuse, self._real_bytes = checked, fuse, real_bytes
         self._read: dict[tuple[Any, ...], tuple[Procedure, Form] | None] = {}
+        self.stand_ins: Mapping[Any, Callable[..., Any]] = {}  # each is read in its key's place, but in its own module
+
+    def entry(self, function: Callable[..., Any]) -> Procedure:
+        """Of a function whose arguments are annotated records."""
+        declared = (field_from(each.annotation) for each in signature_of(function).parameters.values())
+        return self.procedure(function, tuple(map(Stored(None, Storage.LANES).holding, declared)))[0]
+
+    def define(self, function: Callable[..., Any], forms: tuple[Form, ...], procedure: Procedure) -> None:
+        """Let calls of a function that returns nothing go to this procedure."""
+        self._read[function, forms] = procedure, form_of(None)
+
+    def procedures(self) -> list[tuple[Callable[..., Any], Procedure]]:
+        """All that have been read, each with its function."""
+        return [(function, found[0]) for (function, _), found in self._read.items() if found]
 
     def procedure(self, function: Callable[..., Any], forms: tuple[Form, ...]) -> tuple[Procedure, Form]:
         """With the form of its result."""
@@ -41,7 +55,7 @@ class Reader:
         return found
 
     def _read_procedure(self, function: Callable[..., Any], forms: tuple[Form, ...]) -> tuple[Procedure, Form]:
-        graph, parameters, arguments = Builder(self._checked, self._real_bytes), list[Parameter](), []
+        graph, parameters, arguments = Builder(self.checked, self._real_bytes), list[Parameter](), []
         for form, declared in zip(forms, signature_of(function).parameters.values(), strict=True):
             numbers = []
             for kind in kinds_of(form):
@@ -107,6 +121,8 @@ class _Frame(Expressions):
         return result
 
     def call(self, function: Any, arguments: list[Any], keywords: dict[str, Any]) -> Any:
+        if (stand_in := self._reader.stand_ins.get(function)) and stand_in.__module__ != self.function.__module__:
+            function = stand_in
         if function not in MARKS:
             return FUNCTIONS.get(function, function)(*arguments, **keywords)
         bound = signature_of(function).bind(*arguments, **keywords)

@@ -18,10 +18,10 @@ Kind = type  # of a value: float, int, bool or Address
 
 TRUE = "true"
 INTEGER_ARITHMETIC = ("iadd", "isub", "imul", "idiv", "imod", "iand", "ior", "ixor", "ishr", "imin", "imax")
-INTEGER_COMPARISONS = ("ilt", "ile", "ieq")
+INTEGER_COMPARISONS = ("ilt", "ile", "ieq", "ibelow")
 LOWEST = "lowest"  # of an integer among the running lanes
 _KINDS: dict[str, Kind] = {
-    **dict.fromkeys((*INTEGER_ARITHMETIC, "iselect", "to_integer", LOWEST), int),
+    **dict.fromkeys((*INTEGER_ARITHMETIC, "iselect", "to_integer", "to_bits", LOWEST), int),
     **dict.fromkeys((*CONDITIONS, *INTEGER_COMPARISONS, TRUE), bool),
 }
 
@@ -168,6 +168,7 @@ class Procedure:
     body: Statements
     results: list[Ref]
     places: dict[int, str]  # the file and line of the nodes that a target might refuse
+    may_be_inlined: bool = True
 
 
 @dataclass(frozen=True, slots=True)

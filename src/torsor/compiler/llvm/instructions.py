@@ -7,7 +7,7 @@ _INTRINSICS = {"fma": "fma", "sqrt": "sqrt", "abs": "fabs", "rint": "rint", "flo
 _CHOICES = {"min": "olt", "max": "ogt"}
 _C_LIBRARY = ("atan2", "exp", "log")
 _ON_INTEGERS = {"iadd": "add", "isub": "sub", "imul": "mul", "iand": "and", "ior": "or", "ixor": "xor", "ishr": "ashr"}
-_ON_INTEGERS |= {"ilt": "icmp slt", "ile": "icmp sle", "ieq": "icmp eq"}
+_ON_INTEGERS |= {"ilt": "icmp slt", "ile": "icmp sle", "ieq": "icmp eq", "ibelow": "icmp ult"}
 
 
 class Instructions:
@@ -56,6 +56,9 @@ class Instructions:
             return self._from_library(op + self.real.library_suffix, operands)
         if op in ("idiv", "imod"):
             return self._floor_division(*operands)[op == "imod"]
+        if op in ("to_bits", "from_bits"):
+            source, target = (self.type, self.bits) if op == "to_bits" else (self.bits, self.type)
+            return self.write(f"bitcast {source} {operands[0]} to {target}")
         if op == "to_real":
             return self.write(f"sitofp {self.integers} {operands[0]} to {self.type}")
         if op == "to_integer":

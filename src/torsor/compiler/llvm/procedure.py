@@ -107,6 +107,7 @@ class OneWorld:
             )
         self.lines.append(f"ret {kind} {returned}")
         hint = "alwaysinline" if len(self._nodes) <= _SHORT_PROCEDURE else self.hint_if_long
+        hint = hint if self.procedure.may_be_inlined else "noinline"
         all_parameters = [*parameters, *self.hidden_parameters()]
         self.linker.module.define(f"internal fastcc {kind}", self.symbol, all_parameters, self.stack + self.lines, hint)
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from torsor.compiler.ir.layout import Format, single_dtype
 from torsor.compiler.ir.records import fields_of, item_of
+from torsor.compiler.kernel import Kernel
 from torsor.compiler.memory import Memory, Records
 from torsor.compiler.notation import NONE
 from torsor.core.errors import TorsorError
@@ -166,6 +167,9 @@ class MechanismTables:
             blocks = places[equality["pattern"]["first_block"] : equality["pattern"]["end_block"]]
             is_held[[block["triple"] for block in blocks]] = True
         return is_held
+
+    def kernels(self) -> list[Kernel]:
+        return [kernel for member in self._members.values() for kernel in member.kernels.values()]
 
     def members_for(self, form: Format) -> Records | None:
         """Their table with the addresses of their kernels. None if one is too large to compile for this format."""

@@ -68,6 +68,7 @@ class Stage:
         self._kernels: dict[tuple[Any, ...], RobotKernels] = {}
         self.sensor_plans: dict[tuple[str, ...], Any] = {}  # by the sensors' names
         self.idle_batches: tuple[Any, dict[int, Any]] = (None, {})  # of the last rollout, with its kind
+        self.idle_recorded: dict[bool, Any] = {}  # the same of `linearize_step` and of `rollout_gradient`
         partners = listed_partners(self.colliders)
         self.has_seams = self.colliders.has_seams()
         self.is_heap = partners is None

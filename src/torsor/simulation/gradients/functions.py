@@ -1,0 +1,182 @@
+"""`linearize_step` and `rollout_gradient`: their arguments, and their results."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from torsor.compiler.compiled import Compiled
+from torsor.core.arrays import Array, Shape, as_finite, in_row
+from torsor.core.errors import TorsorError, warn
+from torsor.core.limits import require_memory
+from torsor.model import Model
+from torsor.simulation.rollouts.run import _checked_controls, _checked_cost, _own_controls
+from torsor.simulation.rollouts.variations import Variations
+from torsor.simulation.scene import Scene
+from torsor.simulation.simulation import as_scene
+from torsor.simulation.worlds.convergence import warn_of_batch
+from torsor.simulation.worlds.stage import Stage
+from torsor.simulation.worlds.start import EVERYTHING, Flags, Indices, Start
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+    from torsor.simulation.gradients.batch import RecordedBatch
+
+# In place of a friction of 0 on every surface. A pair's is the root of a product, which has no slope at 0.
+_LEAST_FRICTION = 1e-100
+_TRAIL_BYTES = 1024  # that a step leaves for each entry of the state, at the least
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RolloutGradient:
+    """A rollout's cost, and its derivatives. Each array starts with the worlds' axes."""
+
+    cost: Array  # the sum over all steps; infinite for a world that diverged, whose derivatives are NaN
+    controls: Array  # (..., steps, controls)
+    q: Array  # (..., nv): by the initial q, along `integrate`
+    v: Array  # (..., nv)
+    friction: Array  # by a number that is added to every surface's coefficient
+    mass_scale: Array  # by the factor on every mass and inertia
+    diverged: Flags
+    residual: Array  # the contact solver's largest, in m/s
+    unconverged: Indices  # in how many steps it fell short. The derivatives are then rough
+
+    def __repr__(self) -> str:
+        return f"<RolloutGradient: {self.diverged.size} worlds, {np.count_nonzero(self.diverged)} diverged>"
+
+
+def linearize_step(
+    scene: Scene | Model, q: ArrayLike | None = None, v: ArrayLike | None = None, controls: ArrayLike | None = None
+) -> tuple[Array, Array]:
+    """A and B of one step of the simulator from a fresh state, for the state (δq, δv) of 2 nv entries.
+
+    δq is along `integrate`, as in `linearize`. The batch axes of q, v and the controls broadcast, and each that is not
+    given is the scene's own.
+    """
+    from torsor.simulation.gradients.batch import share_out
+
+    stage = Stage.of(as_scene(scene))
+    variations, nv, nu = Variations(stage, {"q": q, "v": v}), len(stage.v), len(stage.controls)
+    held = stage.controls if controls is None else as_finite("controls", controls, (nu,))
+    shape = variations.shape(controls=held.shape[:-1])
+    count, start = math.prod(shape), variations.start(shape)
+    require_memory("A and B", 8 * count * 2 * nv * (2 * nv + nu), "linearize fewer states at a time")
+    planned = np.broadcast_to(held, (*shape, nu)).reshape(count, 1, nu)
+    A, B = np.empty((count, 2 * nv, 2 * nv)), np.empty((count, 2 * nv, nu))
+    diverged, is_rough = np.zeros((2, count), bool)
+
+    def task(batch: RecordedBatch, group: slice) -> None:
+        velocities = batch.run(start.of(group), planned[group])[:, 0, len(stage.q) :]
+        parts = [(A[group], slice(2 * nv)), (B[group], slice(2 * nv + 2, None))]
+        batch.trail.write_jacobians(np.hstack([batch.moves[: len(velocities)], velocities]), 2 * nv + 2 + nu, parts)
+        diverged[group] = batch.worlds.diverged()[: len(velocities)]
+        is_rough[group] = batch.worlds.unconverged()[: len(velocities)]
+
+    if nv:
+        share_out(stage, start, 1, task, for_jacobians=True)
+    _refuse(diverged, shape, "the step diverges")
+    _refuse(~np.isfinite(A.sum(axis=(1, 2)) + B.sum(axis=(1, 2))), shape, "the step has no finite derivative")
+    if is_rough.any():
+        warn("the contact solver did not converge in some of these steps, so their A and B are rough")
+    return A.reshape(*shape, 2 * nv, 2 * nv), B.reshape(*shape, 2 * nv, nu)
+
+
+def _refuse(is_faulty: Flags, shape: Shape, fault: str) -> None:
+    for world in np.flatnonzero(is_faulty):
+        raise TorsorError(fault + in_row(tuple(map(int, np.unravel_index(world, shape))) if shape else ()))
+
+
+def rollout_gradient(
+    scene: Scene | Model,
+    controls: ArrayLike | None,
+    cost: Compiled,
+    q: ArrayLike | None = None,
+    v: ArrayLike | None = None,
+    *,
+    steps: int | None = None,
+    cost_inputs: Mapping[str, ArrayLike] | None = None,
+    friction: ArrayLike | Mapping[str, ArrayLike] | None = None,
+    mass_scale: ArrayLike | Mapping[str, ArrayLike] | None = None,
+    kp: ArrayLike | Mapping[str, ArrayLike] | None = None,
+    kd: ArrayLike | Mapping[str, ArrayLike] | None = None,
+    armature: ArrayLike | Mapping[str, ArrayLike] | None = None,
+    damping: ArrayLike | Mapping[str, ArrayLike] | None = None,
+) -> RolloutGradient:
+    """The cost that `rollout` gives for the same arguments, and its derivatives, from one pass back over the steps."""
+    from torsor.simulation.gradients.batch import share_out
+
+    stage = Stage.of(scene := as_scene(scene))
+    planned = _checked_controls(scene, stage, controls, steps)
+    (steps, nu), nq, nv = planned.shape[-2:], len(stage.q), len(stage.v)
+    given = {"q": q, "v": v, "kp": kp, "kd": kd, "armature": armature, "damping": damping}
+    variations = Variations(stage, given | {"friction": friction, "mass_scale": mass_scale})
+    inputs, keys = _checked_cost(stage, cost or False, {} if cost_inputs is None else cost_inputs, steps)
+    for name, (key, _) in keys.items():
+        raise TorsorError(f"cost_inputs[{name!r}] reads {key!r}, but sensors and contact forces have no derivatives")
+    batches = {f"cost_inputs[{name!r}]": array.shape[: -1 - len(item)] for name, (array, item) in inputs.items()}
+    shape = variations.shape(controls=planned.shape[:-2], **batches)
+    count, start = math.prod(shape), _with_some_friction(stage, variations.start(shape))
+    size = steps * (8 * count * nu + _TRAIL_BYTES * (nq + nv))
+    require_memory("the gradient", size, "take fewer steps, or fewer worlds at a time")
+
+    def flat(array: Array, item: Shape) -> Array:
+        return np.broadcast_to(array, (*shape, steps, *item)).reshape(count, steps, *item)
+
+    further, planned = {name: flat(*each) for name, each in inputs.items()}, flat(planned, (nu,))
+    if controls is None and kp is not None:
+        planned = np.broadcast_to(_own_controls(stage, start)[:, None], planned.shape)
+    total, residual, diverged = np.zeros(count), np.zeros(count), np.zeros(count, bool)
+    unconverged = np.zeros(count, np.int64)
+    gradients, cost_gradient = np.zeros((count, 2 * nv + 2 + steps * nu)), cost._with_gradient(3)
+
+    def task(batch: RecordedBatch, group: slice) -> None:
+        handles = batch.run(start.of(group), planned[group])
+        states, size = batch.trail.values(handles), len(handles)
+        diverged[group], residual[group] = batch.worlds.diverged()[:size], batch.worlds.residual()[:size]
+        unconverged[group] = batch.worlds.unconverged()[:size]
+        sound, weights = group.start + np.flatnonzero(~diverged[group]), np.zeros_like(states)
+        own = sound - group.start
+        named = {name: array[sound] for name, array in further.items()}
+        arguments = states[own, :, :nq], states[own, :, nq:], planned[sound]
+        costs, slopes = (_evaluated(function, *arguments, **named) for function in (cost, cost_gradient))
+        weights[own, :, :nq], weights[own, :, nq:], by_controls = slopes[-3:]
+        gradients[group] = batch.trail.gradients(handles.reshape(size, -1), weights, gradients.shape[1])
+        gradients[sound, 2 * nv + 2 :] += by_controls.reshape(len(sound), steps * nu)
+        total[sound] = np.cumsum(costs, axis=1)[:, -1]
+
+    if steps and nv:
+        share_out(stage, start, steps, task, for_jacobians=False)
+    if unconverged.any():
+        warn_of_batch()
+    total[diverged], gradients[diverged] = np.inf, np.nan
+    _refuse(~diverged & ~np.isfinite(gradients).all(axis=1), shape, "the gradient overflows; take fewer steps")
+    gradients[:, 2 * nv + 1] /= start.properties.get("mass_scale", {}).get(EVERYTHING, 1)
+    by_q, by_v, by_friction, by_mass, by_controls = np.split(gradients, np.cumsum([nv, nv, 1, 1]), axis=1)
+    fields = (total, by_controls.reshape(count, steps, nu), by_q, by_v, by_friction[:, 0], by_mass[:, 0])
+    arrays: list[Any] = [
+        each.reshape(shape + each.shape[1:]).copy() for each in (*fields, diverged, residual, unconverged)
+    ]
+    return RolloutGradient(*arrays)
+
+
+def _evaluated(cost: Compiled, *arguments: Array, **named: Array) -> Any:
+    try:
+        return cost(*arguments, **named)
+    except TorsorError as error:
+        raise type(error)(f"in the cost: {str(error).partition(' (batch row')[0]}") from None
+
+
+def _with_some_friction(stage: Stage, start: Start) -> Start:
+    """Where no surface has any, friction gets its derivative from above."""
+    given = start.properties.get("friction", {})
+    if not (given or stage.tables["attachments"]["friction"].any() or len(stage.tables.get("pair_rules", ()))):
+        given = {EVERYTHING: np.zeros(len(start.q))}
+    if EVERYTHING not in given:
+        return start
+    friction = {EVERYTHING: np.maximum(given[EVERYTHING], _LEAST_FRICTION)}
+    return start._replace(properties=start.properties | {"friction": friction})
