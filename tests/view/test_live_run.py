@@ -117,3 +117,13 @@ def test_only_its_own_visitor_ends_a_pull(monkeypatch):
         now[0] += silence
         site.answer(Request(visitor))
         assert (site._run.pull is not None) == kept
+
+
+def test_the_sliders_of_a_robot_with_actuators_are_those():
+    (joint,) = pendulum().joint_names
+    actuators = [{"name": "servo", "joint": joint, "kp": 5}, {"name": "<b>", "joint": joint, "control_range": (0, 3)}]
+    robots = [{"name": "a", "model": pendulum(), "actuator": actuators}, {"name": "b", "model": pendulum()}]
+    scene = ts.Scene(robot=[*robots, {"name": "limp", "model": pendulum(), "passive": True}], duration=0.05)
+    servo, motor, plain = Live(scene, "", None)._sliders(scene, G, 1)
+    assert [each["label"] for each in (servo, motor, plain)] == ["a/servo", "a/<b>", f"b/{joint}"]
+    assert (servo["unit"], motor["lower"], motor["upper"], plain["unit"]) == ("rad", 0, 3, "N m")

@@ -25,6 +25,8 @@ _JOINT_SERIES = {
     "q": ("Positions", "rad, m"),
     "v": ("Velocities", "rad/s, m/s"),
     "tau": ("Motor torques", "N m, N"),
+    "actuator_force": ("Actuator forces", "N m, N"),
+    "activation": ("Activations", ""),
 }
 
 Columns = Mapping[str, Sequence[str]]  # the names of each key's columns
@@ -57,6 +59,7 @@ def plots_of(series: Mapping[str, Array], columns: Columns, appearance: Appearan
     state = ("position", "orientation", "velocity", "angular_velocity")
     apart = {"time", "energy", "residual", *(f"{body}/{key}" for body in appearance.bodies for key in state)}
     others = [key for key in series if key not in apart and not key.endswith(FORCE) and series[key].size]
+    others = [key for key in others if not (key in known and key.endswith("/activation")) or series[key].any()]
     sensors = [key for key in others if key.startswith(SENSOR) and key not in known]
     others = [key for key in others if key not in sensors]
     others.sort(key=lambda key: key in known and not key.endswith("/q"))
