@@ -119,3 +119,14 @@ def test_a_speed_limit_holds_under_a_load_and_does_not_brake_one_that_drives_the
     assert run(-15, 20) == pytest.approx(5 * 0.5 / INERTIA)
     assert run(1, 1, speed_limits=True) == pytest.approx(4 + (0.5 - 4 * INERTIA / 2) / INERTIA, rel=1e-3)
     assert run(3, -1, speed_limits=True) == pytest.approx(2 * 0.5 / INERTIA)
+
+
+@pytest.mark.parametrize(("load", "acceleration"), [(15, 0), (-15, 0), (21, 1 / INERTIA)])
+def test_a_servo_holds_its_speed_limit_against_a_load_as_far_as_its_effort_goes(load, acceleration):
+    simulation = ts.Simulation(scene_of(wheel(velocity=4, effort=20), kp=10, controls=[100], speed_limits=True))
+    simulation.set_force("r/wheel", (0, 0, 0), torque=(0, 0, load))
+    simulation.step(100)
+    before = simulation.v[0]
+    simulation.step(100)
+    assert (simulation.v[0] - before) / 0.1 == pytest.approx(acceleration, abs=1e-3)
+    assert acceleration or before == pytest.approx(4, rel=1e-3)

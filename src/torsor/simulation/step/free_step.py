@@ -22,9 +22,9 @@ from torsor.dynamics.joint_space import integrate
 from torsor.dynamics.kinematics import Matrix, Vector
 from torsor.dynamics.rnea import inverse_dynamics
 from torsor.model.tree import Tree
-from torsor.simulation.step import speed_limits
 from torsor.simulation.step.implicit import Linearized, Linearizer
 from torsor.simulation.step.motors import Drivetrain, Motor, MotorSum, acting_part, assumed_motors, held
+from torsor.simulation.step.speed_limits import ON_LINE, SpeedLimit
 
 
 class FreeStep(NamedTuple):
@@ -53,12 +53,12 @@ def _motor_torques(motors: list[Motor], sums: list[MotorSum], drivetrain: Drivet
     for motor, bounds in zip(motors, drivetrain.force_ranges, strict=True):
         force, slope = held(motor.saturation, bounds, motor.force), where(motor.saturation == 0, motor.slope, 0)
         _add(Linearized(acting_part(motor, sums), force, slope), tau, A, dt)
-    for k, ((_, saturation, steepness), bounds) in enumerate(zip(sums, drivetrain.torque_ranges, strict=True)):
+    for k, ((_, saturation, steepness, brakes), bounds) in enumerate(zip(sums, drivetrain.torque_ranges, strict=True)):
         tau[k] = held(saturation, bounds, tau[k])
-        if k in drivetrain.top_speeds:
-            line = speed_limits.Line(steepness, drivetrain.top_speeds[k], drivetrain.dofs[k].v)
-            tau[k] = speed_limits.torque(saturation, tau[k], line)
-            A[k][k] = A[k][k] + dt * where(abs(saturation) == speed_limits.ON_LINE, steepness, 0)
+        if bounds is not None and k in drivetrain.top_speeds:
+            limit = SpeedLimit(drivetrain.top_speeds[k], steepness, brakes, bounds)
+            tau[k] = limit.torque(saturation, tau[k], drivetrain.dofs[k].v)
+            A[k][k] = A[k][k] + dt * where(abs(saturation) == ON_LINE, steepness, 0)
     return tau
 
 

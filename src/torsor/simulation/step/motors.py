@@ -12,13 +12,14 @@ from torsor.compiler.notation import by_width
 from torsor.compiler.scalar import Scalar, Truth, any_of, clip, is_zero, maximum, where
 from torsor.dynamics.forces.actuators import actuations, tendon_shares
 from torsor.dynamics.forces.parts import Forces
-from torsor.dynamics.forces.pose import Length, Pose, Sparse
+from torsor.dynamics.forces.pose import Length, Pose, Sparse, add_scaled
 from torsor.dynamics.forces.springs import Response
 from torsor.dynamics.kinematics import Vector
+from torsor.model.actuators import Muscle
 from torsor.model.values import Range
-from torsor.simulation.step import speed_limits
 from torsor.simulation.step.implicit import Linearizer
 from torsor.simulation.step.robot_tree import position_indices
+from torsor.simulation.step.speed_limits import ON_LINE, SpeedLimit, steepness_for
 from torsor.simulation.step.world import ActuatorState, Dof
 
 UNDECIDED = 9  # in place of a saturation, which is otherwise 0, ±1 at the ends of a range, or that of speed_limits.py
@@ -62,7 +63,8 @@ class MotorSum(NamedTuple):
 
     offset: Scalar  # a torque that counts with theirs
     saturation: Scalar
-    steepness: Scalar  # of its speed limit
+    steepness: Scalar  # of its `SpeedLimit`, like the next
+    brakes: Scalar
 
 
 def responses(pose: Pose, v: Vector, drivetrain: Drivetrain, dt: Scalar) -> list[tuple[Length, Response, Scalar]]:
@@ -108,24 +110,27 @@ def assumed_motors(
     """
     dofs, ranges, motors, totals = drivetrain.dofs, drivetrain.force_ranges, [], list(offsets)
     v, expected = [dof.v for dof in dofs], [dof.change for dof in dofs]
+    actuators, stiffnesses = drivetrain.forces.actuators, Sparse()
     for i, (length, response, activation) in enumerate(responses(pose, v, drivetrain, dt)):
         law, bounds, saturation = linearized(length, response), ranges[i], 0
         force = law.force - law.slope * length.rate(expected)
         if bounds is not None:
             given = saturations[len(dofs) + i]
             saturation = where(given == UNDECIDED, _saturation_at(force, bounds), given)
+        if len(law.jacobian) == 1 and not (actuators and isinstance(actuators[i].gain, Muscle)):
+            add_scaled(stiffnesses, dict.fromkeys(law.jacobian, response.stiffness))
         motors.append(Motor(*law, saturation, activation))
         for k, entry in law.jacobian.items():
             totals[k] = totals[k] + entry * held(saturation, bounds, force)
     sums = []
     for k, (torque, bounds) in enumerate(zip(totals, drivetrain.torque_ranges, strict=True)):
-        guess, steepness = 0 if bounds is None else _saturation_at(torque, bounds), 0
+        guess, steepness, brakes = 0 if bounds is None else _saturation_at(torque, bounds), 0, 0
         if bounds is not None and k in drivetrain.top_speeds:
-            top, torque = drivetrain.top_speeds[k], clip(torque, *bounds)
-            steepness = speed_limits.steepness(torque, top, linearized.steps_inertia(k))
-            guess = speed_limits.guessed(guess, torque, steepness, top, v[k], v[k] + expected[k])
+            top, brakes = drivetrain.top_speeds[k], stiffnesses.get(k, 0)
+            steepness = steepness_for(clip(torque, *bounds), top, linearized.steps_inertia(k))
+            guess = SpeedLimit(top, steepness, brakes, bounds).guessed(guess, torque, v[k], v[k] + expected[k])
         saturation = 0 if bounds is None else where(saturations[k] == UNDECIDED, guess, saturations[k])
-        sums.append(MotorSum(offsets[k], saturation, steepness))
+        sums.append(MotorSum(offsets[k], saturation, steepness, brakes))
     return motors, sums
 
 
@@ -159,17 +164,17 @@ def revised(
             tau[k] = tau[k] + entry * force
             if J[k] is not entry:  # what a saturated joint would get if it were released
                 tau[k] = tau[k] - where(motor.saturation == 0, motor.slope, 0) * entry * (entry - J[k]) * change[k]
-    for k, ((_, assumed, steepness), bounds) in enumerate(zip(sums, drivetrain.torque_ranges, strict=True)):
+    for k, ((_, assumed, steepness, brakes), bounds) in enumerate(zip(sums, drivetrain.torque_ranges, strict=True)):
         if bounds is None:
             of_sums.append(0)
             continue
         wanted, free = tau[k], clip(tau[k], *bounds)
         tau[k], saturation = held(assumed, bounds, free), _revised_saturation(assumed, wanted, bounds, may_release)
         if k in drivetrain.top_speeds:
-            line = speed_limits.Line(steepness, drivetrain.top_speeds[k], next_v[k])
-            tau[k] = speed_limits.torque(assumed, tau[k], line)
-            plain = _saturation_at(wanted, bounds)
-            saturation = speed_limits.revised(assumed, saturation, plain, free, line, may_release)
+            limit = SpeedLimit(drivetrain.top_speeds[k], steepness, brakes, bounds)
+            plain = where(abs(assumed) >= ON_LINE, _saturation_at(wanted, bounds), saturation)
+            tau[k] = limit.torque(assumed, tau[k], next_v[k])
+            saturation = limit.revised(assumed, plain, wanted, next_v[k], may_release)
         of_sums.append(saturation)
     before = [each.saturation for each in sums] + [each.saturation for each in motors]
     was_wrong = any_of(new != old for new, old in zip(of_sums + of_motors, before, strict=True) if not is_zero(new))
