@@ -28,6 +28,7 @@ SECTIONS = (
     "float32_accuracy",
     "gpu",
     "gradients",
+    "walking",
 )
 
 

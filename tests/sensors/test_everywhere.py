@@ -1,6 +1,7 @@
 """The same readings from simulations, recordings, rollouts and worlds."""
 
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -84,6 +85,18 @@ def test_sensors_change_no_motion_and_some_can_be_read_alone(scene, controls, wh
     assert_same(ts.rollout(scene, controls, sensors="scan", keep=8).sensors, {"scan": whole.sensors["scan"][:, 7::8]})
     with pytest.raises(ts.UnknownNameError, match="did you mean 'scan'"):
         ts.rollout(scene, controls, sensors=["scam"])
+
+
+def test_workers_and_float32_read_them_too(scene, controls, whole):
+    class Pickling(ThreadPoolExecutor):
+        def submit(self, function, job):
+            return super().submit(function, pickle.loads(pickle.dumps(job)))
+
+    with Pickling(1) as executor:
+        assert_same(ts.rollout(scene, controls, sensors=True, executor=executor).sensors, whole.sensors)
+    for name, rows in ts.rollout(scene, controls[:, :20], sensors=True, dtype="float32").sensors.items():
+        assert rows.dtype == np.float32
+        np.testing.assert_allclose(rows, whole.sensors[name][:, :20], atol=2e-3, err_msg=name)
 
 
 def test_a_cost_reads_sensors_and_contact_forces(scene, controls, whole):
