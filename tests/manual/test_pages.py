@@ -58,6 +58,7 @@ def own_files(tmp_path, monkeypatch):
         shutil.copy(ts.examples.path(name), f"{name}.urdf")
     Path("arm.urdf.xacro").write_text(XACRO)
     Path("drop.toml").write_text(next(code for kind, code, _ in blocks(ROOT / "docs/scenes.md") if kind == "toml"))
+    Path("hop.xml").write_text(next(code for kind, code, _ in blocks(ROOT / "docs/mjcf.md") if kind == "xml"))
     write_logs()
 
 
@@ -76,7 +77,12 @@ def load_scene(code: str) -> None:
     assert len(scene.body) + len(scene.robot) == code.count("[[body]]") + code.count("[[robot]]")
 
 
-def load_joint(code: str) -> None:
+def load_xml(code: str) -> None:
+    """An MJCF file, or a joint of a URDF."""
+    if code.startswith("<mujoco>"):
+        Path("snippet.xml").write_text(code)
+        assert ts.load("snippet.xml").nv > 0
+        return
     links = [link(name, inertial(1)) for name in re.findall(r'link="(\w+)"', code)]
     Path("snippet.urdf").write_text(robot(*links, code))
     assert ts.load("snippet.urdf").nv == 1
@@ -108,7 +114,7 @@ RUNNERS = {
     "py": lambda code: compile(code, "a snippet that needs a GPU", "exec"),
     "sh": run_commands,
     "toml": load_scene,
-    "xml": load_joint,
+    "xml": load_xml,
     "csv": load_trajectory,
     "c": compile_against_export,
     "text": provoke_messages,
