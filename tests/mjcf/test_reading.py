@@ -262,3 +262,11 @@ def test_a_long_rope_needs_no_recursion(tmp_path):
 def test_a_fixed_robot_floats_if_asked_and_one_with_a_free_joint_stays_as_it_is(tmp_path):
     assert ts.load(written(tmp_path, bodies('<geom size="1"/>')), floating=True).nv == 9
     assert ts.load(path := written(tmp_path, ARM), floating=True).nv == compiled(path).nv
+
+
+@pytest.mark.parametrize(("attributes", "yields"), [("", False), ('solref=".1 1"', True), ('polycoef="0 -1"', True)])
+def test_a_coupling_is_rigid_unless_it_is_meant_to_yield_or_would_jam(tmp_path, attributes, yields):
+    joints = "".join(f'<body><joint name="{name}" range="0 90"/><geom size="1"/></body>' for name in "ab")
+    text = f'<worldbody>{joints}</worldbody><equality><joint joint1="a" joint2="b" {attributes}/></equality>'
+    (coupling,) = ts.load(written(tmp_path, text))._description.closures.couplings
+    assert (coupling.softness is not None) == yields

@@ -20,32 +20,35 @@ class Calibration:
     """Of a model that has its masses and its transmissions, and need not have its gains."""
 
     def __init__(self, model: Model) -> None:
-        self._model, self._q = model, model.initial_configuration()
+        self.model, self._q = model, model.initial_configuration()
         self.length_range = cache(self._length_range)
 
     @cached_property
     def _pose(self) -> Pose:
-        return Pose(self._model._tree, self._q.tolist())
+        return Pose(self.model._tree, self._q.tolist())
 
     @cached_property
     def _inverse_mass(self) -> Array:
         try:
-            return np.linalg.inv(np.array(mass_matrix(self._model._tree, self._q.tolist()), float))
+            return np.linalg.inv(np.array(mass_matrix(self.model._tree, self._q.tolist()), float))
         except np.linalg.LinAlgError:
             raise SingularError("its gains depend on the mass matrix, and some joint moves no mass") from None
 
     def _dense(self, length: Length) -> Array:
-        return np.array([length.jacobian.get(k, 0) for k in range(self._model.nv)], float)
+        return np.array([length.jacobian.get(k, 0) for k in range(self.model.nv)], float)
 
     def _actuator(self, name: str, pose: Pose) -> Length:
-        return actuator_length(pose, forces_of(self._model), self._model.actuator(name))
+        return actuator_length(pose, forces_of(self.model), self.model.actuator(name))
 
-    def tendon_length(self, name: str) -> float:
-        return float(tendon_length(self._pose, self._model.tendon(name)).value)
+    def start(self, kind: str, name: str) -> float:
+        """A "joint"'s position or a "tendon"'s length."""
+        if kind == "joint":
+            return float(self._q[self.model.q_index(name).start])
+        return float(tendon_length(self._pose, self.model.tendon(name)).value)
 
     def joint_mass(self, name: str) -> float:
         """What a joint feels with all others free, as the harmonic mean over its coordinates."""
-        return 1 / max(float(np.diag(self._inverse_mass)[self._model.v_index(name)].mean()), _LEAST)
+        return 1 / max(float(np.diag(self._inverse_mass)[self.model.v_index(name)].mean()), _LEAST)
 
     def reflected_mass(self, actuator: str) -> float:
         """(J M⁻¹ Jᵀ)⁻¹."""
@@ -62,7 +65,7 @@ class Calibration:
         """The least and the greatest length that can be reached from qpos0 by the joints of one axis."""
         from scipy.optimize import minimize
 
-        model, moving = self._model, self._actuator(actuator, self._pose).jacobian
+        model, moving = self.model, self._actuator(actuator, self._pose).jacobian
         joints = [
             name
             for name in model.joint_names

@@ -1,16 +1,17 @@
 """<equality>: loops between bodies, and couplings between joints or tendons."""
 
 import math
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from torsor.formats.mjcf.bodies import Bodies
+from torsor.formats.mjcf.calibration import Calibration
 from torsor.formats.mjcf.geoms import site_pose
 from torsor.formats.mjcf.inventory import Inventory
 from torsor.formats.mjcf.items import WORLD, Item
 from torsor.formats.mjcf.poses import ORIGIN, Pose, rotation_of_quaternion, shift
+from torsor.model import Model
 
 _SOLREF = (0.02, 1.0)
 _SOLIMP = (0.9, 0.95, 0.001, 0.5, 2.0)
@@ -67,12 +68,36 @@ def loop_fields(item: Item, ends: tuple[End, End], inventory: Inventory, bodies:
     return fields | {"kind": "weld" if is_weld else "point"}
 
 
-def coupling_fields(item: Item, inventory: Inventory, starts: Mapping[str, float]) -> dict[str, Any]:
-    """For `add_coupling`. `starts` has the joints' positions or the tendons' lengths at qpos0."""
-    kind = item.element.tag
+def coupling_fields(item: Item, inventory: Inventory, calibration: Calibration) -> dict[str, Any]:
+    """For `add_coupling`."""
+    kind, polynomial = item.element.tag, item.numbers("polycoef", (0, 1, 0, 0, 0))
     a, b = inventory.name_in(item, f"{kind}1"), inventory.name_in(item, f"{kind}2") if item.text(f"{kind}2") else None
-    fields = {"kind": kind, "a": a, "b": b, "zero_a": starts[a], "zero_b": starts[b] if b else 0.0}
-    return fields | {"polynomial": item.numbers("polycoef", (0, 1, 0, 0, 0))} | _softness(item, inventory, always=False)
+    zero_a, zero_b = (calibration.start(kind, name) if name else 0.0 for name in (a, b))
+    fields = {"kind": kind, "a": a, "b": b, "zero_a": zero_a, "zero_b": zero_b, "polynomial": polynomial}
+    factors = [(a, 1.0), (b, -polynomial[1])] if b else [(a, 1.0)]
+    if is_jammed := not any(polynomial[2:]) and _is_jammed(calibration.model, kind, factors, polynomial[0]):
+        inventory.differs(item.element, f"equality {item.name!r} yields, since it would jam its joints at their limits")
+    return fields | _softness(item, inventory, always=is_jammed)
+
+
+def _is_jammed(model: Model, kind: str, factors: list[tuple[str, float]], constant: float) -> bool:
+    """Whether a linear coupling of several joints, Σ c (q - q₀) = constant, holds only with all of them at a limit.
+
+    In MuJoCo such a mechanism moves all the same, by the give of its constraints.
+    """
+    terms = [
+        (joint, factor * coefficient)
+        for name, factor in factors
+        for joint, coefficient in (model.tendon(name).joints if kind == "tendon" else [(name, 1.0)])
+        if factor * coefficient
+    ]
+    if len(terms) < 2 or (kind == "tendon" and any(model.tendon(name).path for name, _ in factors)):
+        return False
+    start, reach = model.initial_configuration(), np.zeros(2)
+    for name, coefficient in terms:
+        joint = model.joint(name)
+        reach += np.sort(coefficient * (np.array([joint.lower, joint.upper]) - start[model.q_index(name).start]))
+    return not reach[0] < constant < reach[1]
 
 
 def _softness(item: Item, inventory: Inventory, *, always: bool) -> dict[str, Any]:

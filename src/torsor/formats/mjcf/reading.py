@@ -16,7 +16,7 @@ from torsor.formats.mjcf.force_laws import force_law
 from torsor.formats.mjcf.inventory import Inventory, located, refuse_unless_zero
 from torsor.formats.mjcf.items import WORLD, Item
 from torsor.formats.mjcf.keyframes import State, start_state
-from torsor.formats.mjcf.links import LinkWriter, start_of
+from torsor.formats.mjcf.links import LinkWriter
 from torsor.formats.mjcf.sensors import sensor_fields
 from torsor.formats.mjcf.tendons import tendon_fields
 from torsor.formats.xml import Element
@@ -134,12 +134,5 @@ class Reading:
                     writer.add_loop(
                         item.name, link_a=a.body, link_b=b.body, **loop_fields(item, ends, self.inventory, self.bodies)
                     )
-                    continue
-                targets = [self.inventory.target(item, attribute) for attribute in item.references]
-                starts = {
-                    each.name: start_of(each, self.bodies)[0]
-                    if each.key.kind == "joint"
-                    else calibration.tendon_length(each.name)
-                    for each in targets
-                }
-                writer.add_coupling(item.name, **coupling_fields(item, self.inventory, starts))
+                else:
+                    writer.add_coupling(item.name, **coupling_fields(item, self.inventory, calibration))

@@ -29,9 +29,10 @@ def load_scene(path: PathLike, *, keyframe: str | int | None = None) -> Scene:
         return scene_of(mjcf_contents(root, keyframe))
     text = read_text(path, limit=MAX_BYTES, data=data)
     with blaming(name):
+        fields = _parsed(text)
         if keyframe is not None:
             raise FileError("a scene in TOML has no keyframes; leave keyframe out")
-        return scene_of(assemble(_parsed(text), name))
+        return scene_of(assemble(fields, name))
 
 
 def _parsed(text: str) -> dict[str, Any]:
