@@ -17,7 +17,7 @@ from tests.support.mjcf_models import compiled, model_path, written
 
 TITLES = {
     "go1": "Go1, targets within 0.2 rad of standing",
-    "g1": "G1, likewise; it falls",
+    "g1": "G1, likewise",
     "shadow": "the Shadow hand with a ball, targets over their ranges",
     "ant": "Gymnasium's ant, torques over their ranges",
     "hopper": "Gymnasium's hopper, likewise",

@@ -42,7 +42,7 @@ def test_check_gives_each_faults_own_file(torsor, tmp_path):
 def test_simulate_starts_where_it_is_told(torsor, start, angle):
     status, out, _ = torsor(f"simulate arm.xml {start} --duration 0.002 --json")
     assert status == 0
-    assert json.loads(out)["robots"]["robot"]["q"] == pytest.approx([angle], abs=1e-3)
+    assert json.loads(out)["robots"]["robot"]["final_q"] == pytest.approx([angle], abs=1e-3)
 
 
 def test_torques_holds_the_arm_against_gravity(torsor):

@@ -175,3 +175,26 @@ def test_joints_without_actuators_are_controls_only_if_the_scene_gives_gains(tmp
     )
     assert ts.load_scene(path).control_names == ()
     assert ts.Scene(robot=[{"name": "r", "file": path, "kp": 5}]).control_names == ("r/j",)
+
+
+def _lid(folder, joint, pos):
+    """A box on a joint, which starts 2 cm inside a fixed one."""
+    lid = f'<body name="lid" pos="0 0 .18"><joint {joint}/><geom type="box" size=".1 .1 .1" pos="{pos}"/></body>'
+    return ts.load_scene(
+        written(folder, f'<worldbody><body name="base"><geom type="box" size="1 1 .1"/>{lid}</body></worldbody>')
+    )
+
+
+def test_a_link_that_its_hinge_cannot_take_out_of_a_fixed_base_turns_freely(tmp_path):
+    with pytest.warns(ts.TorsorWarning, match="overlap at the start"):
+        sim = ts.Simulation(_lid(tmp_path, 'axis="0 0 1"', "0 0 0"))
+    sim.v = [1.0]
+    sim.step(100)
+    assert sim.q == pytest.approx([0.2])
+
+
+@pytest.mark.parametrize(("limits", "height"), [("-1 1", 0.02), ("-1 .005", 0.005)])
+def test_an_overlap_is_parted_gently_and_within_the_limits(tmp_path, limits, height):
+    sim = ts.Simulation(_lid(tmp_path, f'type="slide" range="{limits}"', "0 0 0"))
+    sim.step(100)
+    assert (sim.q[0], sim.v[0]) == pytest.approx((height, 0), abs=1e-4)

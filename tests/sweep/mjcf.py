@@ -1,5 +1,6 @@
 """Every check of one MJCF model: against `mj_forward`, and for a second under random controls."""
 
+import math
 import re
 import warnings
 from pathlib import Path
@@ -18,6 +19,7 @@ DURATION, HOLD = 1.0, 0.05  # s, of the run and of each row of controls
 FROM_LENGTH_RANGES = 2e-3
 # A run has diverged if it is this many times as fast as MuJoCo's under the same controls, and over FAST rad/s or m/s.
 FASTER, FAST = 20, 100
+MUJOCO_FAILURES = [int(getattr(mujoco.mjtWarning, f"mjWARN_{kind}")) for kind in ("INERTIA", "BADQVEL", "BADQACC")]
 
 
 def mjcf_files() -> dict[str, Path]:
@@ -59,17 +61,25 @@ def compare(model: ts.Model, peer: mujoco.MjModel) -> Verdict:
 
 
 def run(path: Path, peer: mujoco.MjModel) -> Verdict:
-    scene, data, rng = load_scene_quietly(path), mujoco.MjData(peer), np.random.default_rng(0)
+    """A file with a singular mass matrix, or with gains that feed back positively, fails in MuJoCo too."""
+    scene, data, steps = load_scene_quietly(path), mujoco.MjData(peer), max(1, round(HOLD / peer.opt.timestep))
     low, high = np.where(peer.actuator_ctrllimited.astype(bool), peer.actuator_ctrlrange.T, [[-1], [1]])
-    steps, ours, theirs = max(1, round(HOLD / scene.dt)), 0.0, 0.0
+    rows = np.random.default_rng(0).uniform(low, high, (math.ceil(DURATION / (steps * scene.dt)), peer.nu))
+    ours = theirs = 0.0
+    for data.ctrl in rows:
+        mujoco.mj_step(peer, data, steps)
+        theirs = max(theirs, np.abs(data.qvel).max())
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ts.TorsorWarning)
         sim = ts.Simulation(scene)
-        while sim.time < DURATION:
-            sim.controls = data.ctrl = rng.uniform(low, high)
-            sim.step(steps)
-            mujoco.mj_step(peer, data, steps)
-            ours, theirs = max(ours, np.abs(sim.v).max()), max(theirs, np.abs(data.qvel).max())
+        try:
+            for sim.controls in rows:
+                sim.step(steps)
+                ours = max(ours, np.abs(sim.v).max())
+        except (ts.DivergenceError, ts.SingularError) as error:
+            if any(data.warning[kind].number for kind in MUJOCO_FAILURES):
+                return Verdict("runs neither here nor in MuJoCo", str(error))
+            raise
     if ours > max(FASTER * theirs, FAST):
         return Verdict("MJCF runs away", f"{ours:.3g} against MuJoCo's {theirs:.3g} rad/s or m/s", failed=True)
     return Verdict("runs under random controls", f"at up to {ours:.3g}, and MuJoCo at {theirs:.3g}")

@@ -58,17 +58,22 @@ class Kernel:
     without tracing; if it is None, the function is traced and the program is its identity.
     """
 
-    def __init__(self, function: Function, identity: object = None, *, budget: int = BUDGET) -> None:
+    def __init__(
+        self, function: Function, identity: object = None, *, budget: int = BUDGET, lone_budget: int = 0
+    ) -> None:
+        """`lone_budget` is a larger one for code of one lane, whose spills take less of the stack."""
         self.function = function
         self.call: Callable[..., Array] = self._call  # native entries go in front of it as they are loaded
         self.identity = identity
-        self._budget = budget
+        self._budget, self._lone_budget = budget, max(budget, lone_budget)
         self._entries = function.entries
         self._code: dict[int, Code | None] = {}
         self._bodies: dict[Format, jit.Library | None] = {}
 
-    def program(self, real_bytes: int = 8, *, library: bool = True) -> Program:
-        return trace(self.function, fuse=jit.host().fuses, budget=self._budget, real_bytes=real_bytes, library=library)
+    def program(self, real_bytes: int = 8, *, library: bool = True, budget: int = 0) -> Program:
+        return trace(
+            self.function, fuse=jit.host().fuses, budget=budget or self._budget, real_bytes=real_bytes, library=library
+        )
 
     def code(self, lanes: int) -> Code | None:
         """The machine code for this many lanes, or None if the function is past the budget."""
@@ -125,20 +130,24 @@ class Kernel:
         def compiled(program: Program) -> bytes:
             return program.operations.to_bytes(8) + jit.object_code(write(program, form), jit.host())
 
-        return self.stored((form.lanes, write.__name__, python_api.FIELDS), compiled, form.real_bytes, library=library)
+        purpose, budget = (form.lanes, write.__name__, python_api.FIELDS), self._lone_budget * (form.lanes == 1)
+        return self.stored(purpose, compiled, form.real_bytes, library=library, budget=budget)
 
-    def stored(self, purpose: object, make: Callable[[Program], bytes], real_bytes: int, *, library: bool) -> bytes:
+    def stored(
+        self, purpose: object, make: Callable[[Program], bytes], real_bytes: int, *, library: bool, budget: int = 0
+    ) -> bytes:
         """What `make` gives for the program, which `purpose` names in the cache; nothing past the budget."""
-        program = functools.cache(lambda: self._program_within_budget(real_bytes, library))
+        budget = budget or self._budget
+        program = functools.cache(lambda: self._program_within_budget(real_bytes, library, budget))
         ports = (self.function.inputs, self.function.outputs, self.function.exact)
-        name = cache.key(self.identity or program(), ports, self._budget, purpose, real_bytes, jit.host())
+        name = cache.key(self.identity or program(), ports, budget, purpose, real_bytes, jit.host())
         if (stored := cache.read(name)) is None:
             cache.write(name, stored := make(traced) if (traced := program()) else b"")
         return stored
 
-    def _program_within_budget(self, real_bytes: int, library: bool) -> Program | None:
+    def _program_within_budget(self, real_bytes: int, library: bool, budget: int) -> Program | None:
         try:
-            return self.program(real_bytes, library=library) if self._entries <= self._budget else None
+            return self.program(real_bytes, library=library, budget=budget) if self._entries <= budget else None
         except OverBudget:
             return None
 

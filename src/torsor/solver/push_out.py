@@ -9,7 +9,7 @@ import math
 
 from torsor.compiler.notation import inline, procedure
 from torsor.compiler.scalar import Scalar, maximum, minimum, where
-from torsor.constraints.row import CONTACT, TURNING, Row, has_gap
+from torsor.constraints.row import CONTACT, LIMIT, TURNING, Row, has_gap
 from torsor.constraints.sticking import ANCHORED, APART, TOUCHING, expected_drift, expected_opening
 from torsor.solver import tolerances
 from torsor.solver.holding import hold_contact, hold_turning, is_shallow
@@ -80,6 +80,18 @@ def _pose_problem(island: Island) -> float:
     return most
 
 
+@inline
+def _give_way_to_limits(island: Island, tolerance: float) -> None:
+    """An overlap that cannot be parted within the joints' limits stays. Its pushes are frozen while theirs go on."""
+    has_limits = False
+    for row in island.rows:
+        has_limits |= row.kind == LIMIT
+        if row.kind == CONTACT:
+            row.lowest = row.highest = row.impulse.x
+    if has_limits:
+        relax(island, tolerance, PUSH_OUT_SWEEPS, PUSH_OUT_SWEEPS, exactly=False)
+
+
 @procedure
 def _find_pushes(island: Island, holds: bool) -> float:
     """Gives their residual, against the largest. Sweeps alone would move light fingers, and not their heavy load."""
@@ -89,6 +101,8 @@ def _find_pushes(island: Island, holds: bool) -> float:
     if holds & island.is_small & (island.residual > enough):
         arrange(island)
         newton(island, enough, tolerances.PUSH_OUT_NEWTON_STEPS, afresh=True)
+    if (not holds) & (island.residual > enough):
+        _give_way_to_limits(island, PUSH_OUT_TOLERANCE * most)
     return island.residual / most if most > 0 else 0.0
 
 

@@ -2,13 +2,21 @@
 
 import numpy as np
 
+from torsor.compiler.memory import Records
 from torsor.constraints.contact import SLOP
 from torsor.core.arrays import Array
 from torsor.core.errors import warn
 from torsor.dynamics.equalities import equalities_of, held_bodies
 from torsor.model import Model
+from torsor.model.tree import WORLD, Body
+from torsor.simulation.scene.values import NO_ROTATION, ZERO_VECTOR
 from torsor.simulation.setup import RobotSetup, Setup
 from torsor.simulation.states import initial_state
+from torsor.spatial.vectors import Vec3
+
+_SHALLOW = 1e-3  # m: a lid that is drawn closed may overlap its box by this much, and must still rest on it
+_MOST_TURN = 0.2  # rad: a hinge that would have to turn further does not part an overlap
+_LEAST_SLOPE = 0.2  # nor does a slide that opens it by less than this for each metre
 
 
 def without_start_overlaps(setup: Setup) -> Setup:
@@ -34,17 +42,54 @@ def _overlapping_in_loops(setup: Setup) -> tuple[tuple[str, str], ...]:
         bodies=tuple(body for body in setup.bodies if body.name in owners),
         robots=tuple(robot for robot in setup.robots if robot.name in owners),
     )
-    return tuple(pair for pair in _overlapping(joined, initial_state(joined)[0]) if frozenset(pair) in pairs)
+    found = dict.fromkeys(pair for pair, _ in _overlaps(joined, initial_state(joined)[0]))
+    return tuple(pair for pair in found if frozenset(pair) in pairs)
 
 
 def _overlapping_links(setup: Setup, robot: RobotSetup) -> list[tuple[str, ...]]:
-    """MJCF says itself which links collide. But those of a linkage cannot part, and rigid contact would jam it."""
-    description = robot.model._description
-    if description.contact_rules and not description.closures.has_equalities:
+    """MJCF says itself which links collide. But some cannot part, and rigid contact would jam their joints."""
+    description, bases = robot.model._description, _on_fixed_bases(robot)
+    if description.contact_rules and not (description.closures.has_equalities or bases):
         return []
-    found = _overlapping(setup._replace(bodies=(), robots=(robot,)), robot.q)
-    pairs = [tuple(name.partition("/")[2] for name in pair) for pair in found]
-    return _within_linkages(robot.model, pairs) if description.contact_rules and pairs else pairs
+    unmounted = robot._replace(position=ZERO_VECTOR, orientation=NO_ROTATION)
+    overlaps = _overlaps(setup._replace(bodies=(), robots=(unmounted,)), robot.q)
+    found = [(tuple(name.partition("/")[2] for name in pair), overlap) for pair, overlap in overlaps]
+    pairs = list(dict.fromkeys(pair for pair, _ in found))
+    if not description.contact_rules:
+        return pairs
+    in_linkages = _within_linkages(robot.model, pairs) if pairs and description.closures.has_equalities else []
+    in_bases = [
+        pair
+        for pair, overlap in found
+        if pair in bases and overlap["gap"] < -_SHALLOW and not _can_part(bases[pair], overlap)
+    ]
+    return list(dict.fromkeys(in_linkages + in_bases))
+
+
+def _on_fixed_bases(robot: RobotSetup) -> dict[tuple[str, ...], Body]:
+    """The pairs of a fixed link and one on a single joint from it, which MuJoCo's filter misses, with that joint."""
+    model, tree, rules = robot.model, robot.model._numeric_tree, robot.model._description.contact_rules
+    root, *links = model.frame_names
+    bodies = {link: tree.frames[link].body for link in links if model.link(link).shapes}
+    fixed = [link for link, body in bodies.items() if body == WORLD]
+    jointed = {
+        link: tree.bodies[body]
+        for link, body in bodies.items()
+        if body != WORLD and rules is not None and rules.parents.get(link, root) != root
+    }
+    return {
+        (base, link): body
+        for link, body in jointed.items()
+        for base in (fixed if body.parent == WORLD and len(body.mobility.S) == 1 else ())
+        if frozenset((base, link)) not in robot.excluded
+    }
+
+
+def _can_part(body: Body, overlap: Records) -> bool:
+    """Whether a joint on the world opens the gap of a `Nearest` at a useful rate."""
+    S = body.X_tree.motion_back(body.mobility.S[0])
+    opening = abs(S.at_point(Vec3(*overlap["position"].tolist())).dot(Vec3(*overlap["normal"].tolist())))
+    return bool(opening * _MOST_TURN > -overlap["gap"] if any(S.angular) else opening > _LEAST_SLOPE)
 
 
 def _within_linkages(model: Model, pairs: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
@@ -62,12 +107,12 @@ def _within_linkages(model: Model, pairs: list[tuple[str, ...]]) -> list[tuple[s
     return [(a, b) for a, b in pairs if is_jammed(a, b) or is_jammed(b, a)]
 
 
-def _overlapping(setup: Setup, q: Array) -> list[tuple[str, str]]:
-    """Bodies and links that only touch, within the depth that contact leaves alone, still collide."""
+def _overlaps(setup: Setup, q: Array) -> list[tuple[tuple[str, str], Records]]:
+    """Each with its `Nearest`. Shapes that only touch, within the depth that contact leaves alone, still collide."""
     from torsor.simulation.queries.surveyor import Surveyor  # which most simulations never need
 
     surveyor = Surveyor(setup)
     found, sizes = surveyor.overlaps(q), surveyor.colliders.geometry.colliders["solid"]["size"]
     deep = found[found["gap"] < -SLOP * np.minimum(sizes[found["a"]], sizes[found["b"]])]
     names = [held.name for held in surveyor.colliders.held]
-    return list(dict.fromkeys((names[b], names[a]) for a, b in deep[["a", "b"]].tolist()))
+    return [((names[overlap["b"]], names[overlap["a"]]), overlap) for overlap in deep]

@@ -42,6 +42,9 @@ from torsor.spatial.plucker import NO_MOTION, Force, Motion, Transform
 from torsor.spatial.rotations import Quaternion
 from torsor.spatial.vectors import ZERO, Vec3
 
+# Of a step kernel for one world. Compiling so many takes half a minute, which is 150 steps of interpreting them.
+_MOST_NODES = 400_000
+
 
 class Parameters(NamedTuple):
     """A robot's part of `World.parameters`, in order. The same tuple holds the parts' sizes, places or entries."""
@@ -235,7 +238,7 @@ def _step_kernel(skeleton: Skeleton, variant: Variant) -> Kernel:
             "columns": variant.collides * 6 * sum(len(body.mobility.S) for body in tree.bodies),
         }
     body = functools.partial(_smooth_step if variant.smooth else _step, tree, variant)
-    return Kernel(_function(body, inputs, outputs), ("step", variant, skeleton.digest))
+    return Kernel(_function(body, inputs, outputs), ("step", variant, skeleton.digest), lone_budget=_MOST_NODES)
 
 
 @functools.lru_cache(maxsize=256)
