@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.transform import Rotation
 
 import torsor as ts
 from tests.support.robots import load_robot
@@ -202,3 +203,18 @@ def test_a_chain_whose_step_would_take_too_long_is_refused():
         builder.add_joint(f"hinge{k}", "continuous", f"link{k - 1}" if k else "world", f"link{k}", xyz=(0.1, 0, 0))
     with pytest.raises(ts.TorsorError, match=r"chains of up to 500 degrees of freedom.* one chain of 300"):
         ts.Simulation(builder.build())
+
+
+def test_nothing_leaves_a_closed_box_by_its_corners():
+    """Each is shot so that its free path goes through three walls, whose outer faces are flush."""
+    normals, rng = [*np.eye(3), *-np.eye(3)], np.random.default_rng(0)
+    walls = [box(f"wall{k}", np.where(n, 0.01, 1.02), fixed=True, position=0.505 * n) for k, n in enumerate(normals)]
+    disc = {"name": "disc", "shape": "cylinder", "radius": 0.05, "length": 0.035, "restitution": 0.3}
+    simulation = ts.Simulation(ts.Scene(body=[*walls, disc], dt=0.02))
+    for _ in range(300):
+        start, turn = rng.uniform(-0.3, 0.3, 3), Rotation.random(rng=rng)
+        aim = rng.choice([-0.5, 0.5], 3) + rng.normal(0, 0.1, 3) - start
+        simulation.q = [*start, *turn.as_quat()]
+        simulation.v = [0, 0, 0, *turn.inv().apply(aim * rng.uniform(20, 100) / np.linalg.norm(aim))]
+        simulation.step(4)
+        assert np.abs(simulation.q[:3]).max() < 0.5

@@ -89,6 +89,13 @@ def _closes_slowly(world: World, manifold: Manifold, normal: Vec3, size: float) 
 
 
 @inline
+def _is_far_side(world: World, manifold: Manifold) -> bool:
+    """Whether it is of a fast pair that was followed past each other. The body is behind that plane, not held by it."""
+    size = min(world.space.colliders[manifold.a].solid.size, world.space.colliders[manifold.b].solid.size)
+    return world.actors[world.attachments[manifold.a].actor].passes_by and manifold.gap < -_SLOW * size
+
+
+@inline
 def _could_hide(world: World, holder: Manifold, other: Manifold) -> bool:
     """Whether they join the same two bodies by different normals, and the other's shapes could have a seam."""
     one, two = world.attachments[holder.b], world.attachments[other.b]
@@ -96,6 +103,8 @@ def _could_hide(world: World, holder: Manifold, other: Manifold) -> bool:
     if one.carrier != two.carrier and (one.actor != NONE or two.actor != NONE):
         return False
     if b.kind == PLANE or is_terrain(b) or is_flat(holder.normal, other.normal):
+        return False
+    if _is_far_side(world, holder):
         return False
     if holder.is_inner_ball or other.is_inner_ball:
         return holder.is_inner_ball and other.is_inner_ball and holder.a == other.a and two.actor == NONE
