@@ -89,6 +89,21 @@ def test_a_heavy_chain_of_overlapping_links_falls_to_the_ground_closed_and_sleep
     assert run["ground/contact_force"][500, 2] == pytest.approx(-50.25 * G, rel=1e-4)
 
 
+@pytest.mark.parametrize("dt", [0.001, 0.004])
+def test_a_wrecking_ball_swings_on_a_light_chain(dt):
+    along = np.array([np.sin(1), 0, -np.cos(1)])
+    links = [ball(f"c{k}", 0.02, mass=100 if k == 9 else 0.05, position=along * 0.1 * (k + 1)) for k in range(10)]
+    above = ["world", *(link["name"] for link in links)]
+    loops = [
+        {"kind": "point", "a": f"c{k}", "b": above[k], "at": along * (0.1 * k + 0.05) * (k > 0)} for k in range(10)
+    ]
+    run = ts.simulate(ts.Scene(body=links, loop=loops, dt=dt), 4)
+    period = 4 * ellipk(np.sin(0.5) ** 2) / np.sqrt(G)
+    assert np.diff(rising_through_zero(run["time"], run["c9/position"][:, 0])) == pytest.approx([period], rel=2e-3)
+    assert np.linalg.norm(run["c9/position"], axis=1).min() > 0.999
+    assert np.ptp(run["energy"]) < 0.01 * 100 * G * (1 - np.cos(1))
+
+
 def test_a_weld_that_starts_far_open_is_closed_without_any_velocity():
     weld = {"kind": "weld", "a": "box", "xyz_b": (2, 1, 3), "rpy_b": (1, 2, 0)}
     run = ts.simulate(ts.Scene(body=[box()], loop=[weld]), 1.5)

@@ -24,6 +24,7 @@ from torsor.simulation.step.mechanisms.elimination import is_held
 from torsor.simulation.step.mechanisms.placing import place_body, place_robot
 from torsor.simulation.step.mechanisms.projection import cancel, factorise, linearise, project, rate_of
 from torsor.simulation.step.mechanisms.records import POINT, SPRING, IslandPart, Mechanism, Member
+from torsor.simulation.step.mechanisms.tension import is_too_taut
 from torsor.simulation.step.world import FreeBody, World
 from torsor.spatial.plucker import NO_MOTION, Motion
 from torsor.spatial.vectors import ZERO, Mat3, Vec3
@@ -257,6 +258,7 @@ def close(world: World, mechanism: Mechanism, part: IslandPart) -> None:
         world.mechanisms.velocity[k] = world.island.triples[k + part.offset].velocity
     _mend(world, mechanism, world.mechanisms.velocity, True)
     _keep_impulses(world, mechanism, part)
+    world.overruns |= is_too_taut(world, mechanism)
     for member in world.mechanisms.members[mechanism.first_member : mechanism.end_member]:
         world.actors[member.actor].is_supported = not mechanism.is_driven
         if member.actor < len(world.bodies):
