@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import Any
 
@@ -100,6 +101,7 @@ def with_item(array: DeviceArray, item: Shape) -> DeviceArray:
     return DeviceArray(array._device, port, array.shape[:-1] + item, array.dtype, array._owner)
 
 
+@functools.lru_cache(maxsize=256)
 def packed_strides(shape: Shape, size: int) -> tuple[int, ...]:
     return tuple(size * math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
 

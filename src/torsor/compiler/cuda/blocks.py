@@ -14,7 +14,7 @@ from torsor.compiler.cuda import arrays, elementwise
 from torsor.compiler.cuda.arrays import DeviceArray
 from torsor.compiler.cuda.driver import Allocation, Device
 from torsor.compiler.cuda.elementwise import WARP, Port
-from torsor.compiler.cuda.image import SIZE, Block, Image, address_fields, words_of
+from torsor.compiler.cuda.image import DATA, SIZE, Block, Image, address_fields, words_of
 from torsor.compiler.llvm.device import ARENA_HEAD, FULL_FLAG, ROOM, USED
 from torsor.compiler.memory import Memory, Records
 
@@ -23,6 +23,17 @@ Indices = np.ndarray[Any, Any]
 FAULT, FULL_FLAGS = 0, {Block.OWN: 1, Block.WORK: 2}  # the words of a launch's status
 RECORD = ARENA_HEAD // 8  # the word of an own row at which the world's record begins
 _LINE = 128  # bytes of a GPU's cache line
+
+
+def _watched_words(memory: Memory) -> tuple[Records, Indices, Indices]:
+    """A view of the first record's words, and which of them are integers, and which pointers or spans."""
+    numbers, pointers = [], []
+    for field in address_fields(memory.stored, memory.form):
+        if field.stored.kind is int:
+            numbers.append(field.word)
+        elif not field.is_buffer:
+            pointers += [field.word] if field.is_pointer else [field.word + DATA, field.word + SIZE]
+    return words_of(memory.records[:1])[0], np.array(numbers, int), np.array(pointers, int)
 
 
 class Blocks:
@@ -34,6 +45,7 @@ class Blocks:
     def __init__(self, device: Device, image: Image, root: Memory, worlds: Memory, room: Mapping[Block, int]) -> None:
         self.device, self.image, self._root, self._worlds = device, image, root, worlds
         self._count = count = len(worlds.records)
+        self._watched = [_watched_words(memory) for memory in (root, worlds)]
         self._signature = self._present_signature()
         self.strides = {block: -(-(len(image.contents[block]) + size) // _LINE) * _LINE for block, size in room.items()}
         self.state, self.backup = (Allocation(device, count * self.strides[Block.OWN]) for _ in range(2))
@@ -41,12 +53,13 @@ class Blocks:
         self._shared = Allocation(device, len(image.contents[Block.SHARED]))
         self._status, self._is_status_clear = arrays.empty(device, (1 + len(FULL_FLAGS),), np.int64), False
         self._everyone = arrays.uploaded(device, np.broadcast_to(True, count))
+        self._extents = [(rows.ctypes.data, rows.shape[1], offset) for rows, offset in image.mirrored]
         self.has_start = np.zeros(count, bool)
 
         device.upload(self._shared.address, self._resolved(Block.SHARED)[0])
         first, step, _ = self._work_words = self._resolved(Block.WORK)
         self._spread(0, first, step)
-        self._root_words = b""  # as they were last sent
+        self._sent_root: object = None
         first, step, self._is_address = self._resolved(Block.OWN)
         self._heads = first + step * np.arange(count)[:, None]  # as they were last seen
         for field in address_fields(worlds.stored, worlds.form):
@@ -83,13 +96,8 @@ class Blocks:
 
     def _present_signature(self) -> list[object]:
         signature: list[object] = [memory.records.tobytes() for memory in self.image.memories]
-        for memory in (self._root, self._worlds):
-            words = words_of(memory.records[:1])[0].tolist()
-            for field in address_fields(memory.stored, memory.form):
-                if field.stored.kind is int:
-                    signature.append(addresses.is_known(words[field.word]) and words[field.word])
-                elif not field.is_buffer:
-                    signature.append(words[field.word : field.word + (1 if field.is_pointer else 2)])
+        for words, numbers, pointers in self._watched:
+            signature += [words[pointers].tobytes(), *filter(addresses.is_known, words[numbers].tolist())]
         return signature
 
     def is_current(self) -> bool:
@@ -127,8 +135,9 @@ class Blocks:
         """The device's own copy of a view of the host's arrays, whose first axis is the world."""
         if not host.size:
             return arrays.empty(self.device, host.shape, host.dtype)
-        for rows, offset in self.image.mirrored:
-            if 0 <= (within := host.ctypes.data - rows.ctypes.data) < rows.shape[1]:
+        address = host.ctypes.data
+        for first, size, offset in self._extents:
+            if 0 <= (within := address - first) < size:
                 port = Port(self.state.address + offset + within, (self.strides[Block.OWN], *host.strides[1:]))
                 return DeviceArray(self.device, port, host.shape, host.dtype, self.state)
         raise LookupError("that array is no part of the worlds' state")
@@ -142,15 +151,17 @@ class Blocks:
 
     def set_root(self, fields: Mapping[str, int]) -> None:
         """Give every thread the host's root record as it is now, but for these fields."""
+        if (wanted := (self._root.records.tobytes(), fields)) == self._sent_root:
+            return
         record, start = self._root.records.copy(), self.image.root.offset // 8
         (words,) = words_of(record)
         first, step, is_address = (each[start : start + len(words)] for each in self._work_words)
         words[is_address] = first[is_address]
         for path, value in fields.items():
             functools.reduce(np.ndarray.__getitem__, path.split("."), record)[...] = value
-        if words.tobytes() != self._root_words:
-            self._spread(self.image.root.offset, words, step)
-            self._root_words = words.tobytes()
+        self._sent_root = None
+        self._spread(self.image.root.offset, words, step)
+        self._sent_root = wanted
 
     def run(self, function: c_void_p) -> Records:
         """Launch what `link` gave, wait for it, and give its status."""
@@ -158,7 +169,7 @@ class Blocks:
         if not self._is_status_clear:
             self.device.upload(status, np.zeros(self._status.shape, np.int64))
         self._is_status_clear = False
-        self.device.launch(function, self._count, WARP, [self._count, root, self.strides[Block.WORK], status])
+        self.device.launch(function, self._count, WARP, (self._count, root, self.strides[Block.WORK], status))
         found = np.asarray(self._status)
         self._is_status_clear = not found.any()
         return found

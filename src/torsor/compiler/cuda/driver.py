@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 import contextlib
 import ctypes
+import functools
 import os
 import sys
 import threading
@@ -173,13 +174,18 @@ class Device:
         self._call("cuModuleGetFunction", byref(function := c_void_p()), module, name.encode())
         return function
 
-    def launch(self, function: c_void_p, threads: int, block: int, words: list[int]) -> None:
+    def launch(self, function: c_void_p, threads: int, block: int, words: tuple[int, ...]) -> None:
         """With arguments of 64 bits each. It returns before the threads have run."""
         if threads:
-            values = (ctypes.c_int64 * len(words))(*words)
-            first = ctypes.addressof(values)
-            pointers = (c_void_p * len(words))(*range(first, first + 8 * len(words), 8))
+            pointers, _values = _arguments(words)
             self._call("cuLaunchKernel", function, -(-threads // block), 1, 1, block, 1, 1, 0, None, pointers, None)
+
+
+@functools.lru_cache(maxsize=256)
+def _arguments(words: tuple[int, ...]) -> tuple[Any, Any]:
+    """A pointer to each word, and the words that they point to."""
+    first = ctypes.addressof(values := (ctypes.c_int64 * len(words))(*words))
+    return (c_void_p * len(words))(*range(first, first + 8 * len(words), 8)), values
 
 
 class Allocation:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -43,7 +44,8 @@ def module_for(ports: int, lines: Sequence[str]) -> Module:
     return module
 
 
-def words_for(shape: Shape, ports: Sequence[Port]) -> list[int]:
+@functools.lru_cache(maxsize=256)  # a training loop repeats its launches
+def words_for(shape: Shape, ports: tuple[Port, ...]) -> tuple[int, ...]:
     """The arguments of such a kernel. Neighbouring axes become one where every port allows it."""
     axes: list[tuple[int, list[int]]] = []
     for axis, length in enumerate(shape):
@@ -58,7 +60,7 @@ def words_for(shape: Shape, ports: Sequence[Port]) -> list[int]:
     words = [math.prod(shape), *(length for length, _ in axes[1:])]
     for index, port in enumerate(ports):
         words += [port.address, *(strides[index] for _, strides in axes)]
-    return words
+    return tuple(words)
 
 
 def run(device: Device, lines: tuple[str, ...], shape: Shape, *ports: Port) -> None:

@@ -96,7 +96,7 @@ def call(kernel: Kernel, arguments: Sequence[object], out: object) -> Any:
     results = [arrays.empty(device, batch + item, first.dtype) for item in function.outputs.values()]
     if math.prod(batch):
         failure = arrays.uploaded(device, np.array(_NO_FAILURE))
-        words = elementwise.words_for(batch, [*(each._port for each in rows + results), Port(failure._port.address)])
+        words = elementwise.words_for(batch, (*(each._port for each in rows + results), Port(failure._port.address)))
         device.launch(_function(kernel, device, first.dtype.itemsize), words[0], _BLOCK, words)
         if (failed := int(np.asarray(failure))) != _NO_FAILURE:
             raise _error(kernel, list(inputs.values()), *divmod(failed, STATUS_LIMIT))

@@ -48,22 +48,21 @@ class Field(NamedTuple):
     path: str
     word: int  # of 8 bytes, from the start of the outermost record
     stored: Stored
-    is_pointer: bool
-
-    @property
-    def is_buffer(self) -> bool:
-        return item_of(self.stored.kind) is not None and issubclass(self.stored.kind.__origin__, Buffer)
+    is_pointer: bool = False
+    is_buffer: bool = False
 
 
 @functools.cache
 def address_fields(stored: Stored, form: Format) -> list[Field]:
     """The pointers, spans, buffers and integers of a type, in a format of one lane."""
     if not is_record(stored.kind):
-        return [Field("", 0, stored, False)] if stored.kind is int or item_of(stored.kind) else []
+        if item_of(stored.kind):
+            return [Field("", 0, stored, is_buffer=issubclass(stored.kind.__origin__, Buffer))]
+        return [Field("", 0, stored)] if stored.kind is int else []
     found = []
     for name, (_, marks) in fields_of(stored.kind).items():
         word, member = offset_of(stored, name, form) // 8, stored.field(name)
-        for each in [Field("", 0, member, True)] if POINTER in marks else address_fields(member, form):
+        for each in [Field("", 0, member, is_pointer=True)] if POINTER in marks else address_fields(member, form):
             found.append(each._replace(path=f"{name}.{each.path}".rstrip("."), word=word + each.word))
     return found
 

@@ -22,7 +22,7 @@ from torsor.simulation.worlds.start import Flags, Indices
 from torsor.spatial.rotations import Quaternion
 from torsor.spatial.vectors import Vec3
 
-_STEPS_BETWEEN_LOOKS = 250  # at how far the worlds are from the origin, which takes a copy of q
+_STEPS_BETWEEN_LOOKS = 250  # for what to warn of, which takes copies to the host
 
 
 def _in_own_axes(orientation: list[Scalar], force: list[Scalar]) -> Vec3:
@@ -124,9 +124,9 @@ class DeviceExchange(Exchange):
 
     def after_steps(self, steps: int, q: Records) -> None:
         self._steps_until_look -= steps
-        if self._watch.is_wanted and self._steps_until_look <= 0:
+        if self._steps_until_look <= 0:
             self._steps_until_look = _STEPS_BETWEEN_LOOKS
-            self._watch.look_at(np.asarray(self._batch.view(q))[~np.asarray(self._batch.diverged_on_device())])
+            super().after_steps(steps, q)
         self._device.synchronize()  # the caller may now change what it gave
 
     def on_host(self, label: str, value: Any) -> Any:

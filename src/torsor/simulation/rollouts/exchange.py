@@ -12,6 +12,7 @@ from torsor.core.locks import ForkSafeLock
 from torsor.simulation.rollouts.precision import DistanceWatch
 from torsor.simulation.rollouts.variations import chosen_rows
 from torsor.simulation.worlds.batch import WorldBatch
+from torsor.simulation.worlds.convergence import warn_of_batch
 from torsor.simulation.worlds.start import Flags, Indices
 
 
@@ -23,6 +24,7 @@ class Exchange:
     def __init__(self, batch: WorldBatch) -> None:
         self._batch, self._everyone = batch, np.ones(batch.count, bool)
         self.lock = ForkSafeLock()  # compiled code runs without the GIL
+        self._has_warned = False
         self._watch = DistanceWatch(batch.stage, batch.memory.form.real_bytes)
 
     def answer_in_numpy(self) -> None:
@@ -75,8 +77,12 @@ class Exchange:
         view /= count
 
     def after_steps(self, steps: int, q: Records) -> None:
+        """Give the warnings that are due, each once."""
+        if not self._has_warned and np.count_nonzero(np.asarray(self.unconverged())):
+            self._has_warned = True
+            warn_of_batch()
         if self._watch.is_wanted:
-            self._watch.look_at(q[~self._batch.diverged()])
+            self._watch.look_at(np.asarray(self.read(q))[~np.asarray(self.diverged())])
 
     def on_host(self, label: str, value: Any) -> Any:
         """A caller's value, or a dictionary of them, as host code takes it."""

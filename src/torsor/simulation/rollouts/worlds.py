@@ -17,7 +17,6 @@ from torsor.simulation.rollouts.variations import Variations
 from torsor.simulation.scene import Scene
 from torsor.simulation.simulation import as_scene
 from torsor.simulation.snapshot import Snapshot, put_back, spread
-from torsor.simulation.worlds.convergence import warn_of_batch
 from torsor.simulation.worlds.single import SingleWorld
 from torsor.simulation.worlds.stage import Stage
 from torsor.simulation.worlds.start import Flags, Indices
@@ -75,7 +74,7 @@ class Worlds:
         streams = {"controls": self._controls, "feedforward": self._feedforward, "q": self._q, "v": self._v}
         for name, array in (streams | {"forces": self._last_forces, "force_sums": self._mean_forces}).items():
             self._batch.attach_stream(name, array.reshape(count, 1, array[0].size))
-        self._has_stepped = self._has_warned = False
+        self._has_stepped = False
         self.reset()
 
     def __len__(self) -> int:
@@ -179,9 +178,6 @@ class Worlds:
                 if self._reporters:
                     exchange.divide(self._mean_forces, n)
             exchange.after_steps(n, self._q)
-        if not self._has_warned and np.count_nonzero(np.asarray(self.unconverged)):
-            self._has_warned = True
-            warn_of_batch()
 
     def reset(
         self,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Sequence
 from typing import Any
 
@@ -35,6 +36,7 @@ class DeviceBatch(WorldBatch):
                 'every world as much memory as the largest needs; use device="cpu"'
             )
         self._streams: dict[str, Records | DeviceArray] = {}
+        self._last_fields: tuple[weakref.ref[Blocks], dict[str, int]] | None = None
         super().__init__(stage, count, Format(1, real_bytes), reporters)
         self.device, self.resident = device, Resident(device, self.plans[0], self.memory)
 
@@ -57,15 +59,18 @@ class DeviceBatch(WorldBatch):
         """An array of the host has one row, which becomes part of each world's state."""
         if not isinstance(array, DeviceArray):
             self.resident.add_rows(name, array)
-        self._streams[name] = array
+        self._streams[name], self._last_fields = array, None
 
     def detach_streams(self) -> None:
+        self._last_fields = None
         self._streams = {name: each for name, each in self._streams.items() if not isinstance(each, DeviceArray)}
 
     def call(self, entry: Entry, *, threaded: bool = False) -> None:
         self.resident.launch(STEP.entries[entry], self._stream_fields)
 
     def _stream_fields(self, blocks: Blocks) -> dict[str, int]:
+        if self._last_fields and self._last_fields[0]() is blocks:
+            return self._last_fields[1]
         fields: dict[str, int] = {}
         for name, stream in self._streams.items():
             if 0 not in stream.shape:
@@ -75,6 +80,7 @@ class DeviceBatch(WorldBatch):
                 values = {"data.data": array._port.address, "data.size": extent}
                 values |= {"world_stride": strides[0], "row_stride": strides[1]}
                 fields |= {f"plan.{name}.{field}": value for field, value in values.items()}
+        self._last_fields = weakref.ref(blocks), fields
         return fields
 
     def advance(self, controls: Any, first: int, every: int, track: Track) -> None:
