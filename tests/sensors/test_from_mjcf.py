@@ -8,6 +8,7 @@ import torsor as ts
 
 MOVING = """<mujoco><worldbody>
   <geom type="plane" size="0 0 1" pos="0 0 -1.5"/><site name="post" pos="0.1 0.1 0.3"/>
+  <body pos="3 0 0"><site name="buried" pos="0.1 0 0"/><body><geom size="0.3"/></body></body>
   <body name="upper" euler="0 40 10"><joint name="shoulder" axis="0 1 0" ref="10"/>
     <geom type="capsule" size="0.03" fromto="0 0 0 0 0 -0.4"/>
     <body name="lower" pos="0 0 -0.4"><joint name="elbow" axis="1 0 0"/><joint name="ram" type="slide" stiffness="300"/>
@@ -32,7 +33,7 @@ MOVING = """<mujoco><worldbody>
     <rangefinder site="tip"/><rangefinder site="tip" cutoff="0.2"/><rangefinder site="up"/>
     <rangefinder site="up" cutoff="0.2"/><accelerometer site="post"/><framelinacc objtype="site" objname="post"/>
     <framepos objtype="body" objname="lower" reftype="geom" refname="fist"/><subtreecom body="world"/>
-    <framezaxis objtype="geom" objname="fist" reftype="xbody" refname="world"/>
+    <rangefinder site="buried"/><framezaxis objtype="geom" objname="fist" reftype="xbody" refname="world"/>
   </sensor></mujoco>"""
 
 AT_REST = """<mujoco><default><joint damping="3"/><geom size="0.05"/></default><worldbody>

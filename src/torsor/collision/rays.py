@@ -73,6 +73,7 @@ class Ray(Record):
     direction: Vec3
     distance: float  # to the nearest shape so far
     normal: Vec3
+    sees_inside: bool  # whether, from within a shape, it ends where it leaves that and not at once
     placements: Span[Placement]
 
 
@@ -107,8 +108,9 @@ def _chord_of(space: Space, casting: Casting, collider: int, origin: Vec3, direc
 def _meet(space: Space, casting: Casting, ray: Ray, collider: Shared[int], position: Vec3, rotation: Mat3) -> None:
     origin, direction = rotation.T @ (ray.origin - position), rotation.T @ ray.direction
     enters, leaves, normal = _chord_of(space, casting, collider, origin, direction)
-    if enters <= leaves and leaves > 0 and max(enters, 0.0) < ray.distance:
-        ray.distance, ray.normal = max(enters, 0.0), Vec3.where(enters < 0, -ray.direction, rotation @ normal)
+    distance = leaves if ray.sees_inside & (enters < 0) else max(enters, 0.0)
+    if enters <= leaves and leaves > 0 and distance < ray.distance:
+        ray.distance, ray.normal = distance, Vec3.where(enters < 0, -ray.direction, rotation @ normal)
 
 
 @inline

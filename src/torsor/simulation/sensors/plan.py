@@ -172,6 +172,7 @@ class SensorPlan:
                 own["origin"], own["direction"] = sensor.origins, sensor.directions
                 reach, miss = (sensor.cutoff, math.inf) if sensor.kind == "rays" else (math.inf, -1)
                 scanner = {"pose": request.at, "value": first, "is_level": sensor.level, "reach": reach, "miss": miss}
+                scanner["sees_inside"] = sensor.kind == "rangefinder"
                 scanners[ignored_by(sensor)].append(scanner | {"first_beam": count, "end_beam": count + len(own)})
                 count += len(own)
         self.tables["beams"], views = np.concatenate(beams), []

@@ -90,6 +90,7 @@ class Scanner(Record):
     end_beam: int
     value: int  # of its first beam
     is_level: bool
+    sees_inside: bool
     reach: float
     miss: float  # its reading if nothing is within reach
 
@@ -211,6 +212,7 @@ def _scan(rig: Rig, view: View) -> None:
     for scanner in view.scanners:
         pose = rig.poses[scanner.pose]
         rotation = _heading(pose.rotation) if scanner.is_level else pose.rotation
+        ray.sees_inside = scanner.sees_inside
         for k, beam in enumerate(rig.beams[scanner.first_beam : scanner.end_beam]):
             ray.origin, ray.direction = pose.position + rotation @ beam.origin, rotation @ beam.direction
             ray.distance, ray.normal = scanner.reach, ZERO
