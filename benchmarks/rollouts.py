@@ -29,7 +29,8 @@ def rows() -> Iterator[list[str]]:
         ("UR5 without contact, 0.5 rad, 256 worlds", ur5(), 256, outcomes.reaching, 10, 30),
     ):
         yield [title, *races.in_rollouts(task, outcome, worlds).cells(floor, aim)]
-    for cells in (*two_cores(), environment_step(4), environment_step(20), first_rollout()):
+    environments = environment_step(4), environment_step(20), environment_step(4, draws=False)
+    for cells in (*two_cores(), *environments, first_rollout()):
         yield cells + [""] * (len(COLUMNS) - len(cells))
 
 
@@ -49,7 +50,7 @@ def two_cores() -> Iterator[list[str]]:
     yield ["the same in two processes", duration(processes / steps), "", f"{one / processes:.3g}x"]
 
 
-def environment_step(steps_per_action: int, worlds: int = 256, actions: int = 500) -> list[str]:
+def environment_step(steps_per_action: int, worlds: int = 256, actions: int = 500, *, draws: bool = True) -> list[str]:
     task, rng, hold, physics = a1(0.1), np.random.default_rng(0), WorldBatch.hold, []
     start, trunk = ts.Simulation(task.scene).q, task.scene._setup.link_names[0]
     controls = task.controls(worlds)
@@ -69,7 +70,7 @@ def environment_step(steps_per_action: int, worlds: int = 256, actions: int = 50
         worlds,
         reward=lambda q, v, action: v[:, 3],
         terminated=lambda q, v: rng.random(worlds) < 0.02,
-        randomize=randomize,
+        randomize=randomize if draws else None,
         steps_per_action=steps_per_action,
         max_episode_steps=actions,
     )
@@ -80,6 +81,7 @@ def environment_step(steps_per_action: int, worlds: int = 256, actions: int = 50
             env.step(controls[:, k * steps_per_action % task.steps])
         whole = time.process_time() - began
     title = f"VectorEnv of {worlds} A1s against its physics: {steps_per_action} steps an action, 2% reset"
+    title += "" if draws else ", without draws"
     per_step = actions * worlds * steps_per_action
     return [title, duration(whole / per_step), "", *at_most(whole / sum(physics), 1.25)]
 

@@ -99,6 +99,9 @@ class DeviceExchange(Exchange):
     def unconverged(self) -> Any:
         return self.read(self._batch.memory["unconverged"][:, 0])
 
+    def is_any_unconverged(self) -> bool:
+        return bool(np.asarray(self.unconverged()).any())
+
     def sensors(self, *, threaded: bool) -> dict[str, Any]:
         return {name: self._answer(readings) for name, readings in self._batch.sensors().items()}
 

@@ -60,6 +60,9 @@ class Exchange:
     def unconverged(self) -> Any:
         return self._batch.unconverged()
 
+    def is_any_unconverged(self) -> bool:
+        return bool(np.count_nonzero(self._batch.memory["unconverged"]))
+
     def sensors(self, *, threaded: bool) -> dict[str, Any]:
         return self._batch.sensors(threaded=threaded)
 
@@ -78,7 +81,7 @@ class Exchange:
 
     def after_steps(self, steps: int, q: Records) -> None:
         """Give the warnings that are due, each once."""
-        if not self._has_warned and np.count_nonzero(np.asarray(self.unconverged())):
+        if not self._has_warned and self.is_any_unconverged():
             self._has_warned = True
             warn_of_batch()
         if self._watch.is_wanted:
