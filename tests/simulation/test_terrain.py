@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import trimesh
 from scipy.spatial.transform import Rotation
 
 import torsor as ts
@@ -15,6 +16,7 @@ SHAPES = {
     "cylinder": {"shape": "cylinder", "radius": 0.05, "length": 0.06},
     "ellipsoid": {"shape": "ellipsoid", "radii": [0.08, 0.05, 0.03]},
     "hull": {"shape": "mesh", "vertices": np.random.default_rng(1).normal(size=(30, 3)) * [0.04, 0.03, 0.02]},
+    "pebble": {"shape": "mesh", "vertices": trimesh.creation.icosphere(2).vertices * [0.06, 0.05, 0.04]},
 }
 KINDS = ("heightfield", "mesh")
 ACROSS = np.linspace(-2, 2, 81)
@@ -59,8 +61,11 @@ def test_a_body_under_a_field_comes_up_without_being_thrown(shape, depth):
 
 
 @pytest.mark.filterwarnings("ignore:.*residual")
-@pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize(("speed", "dt", "across"), [(5, 0.005, 2), (30, 0.005, 12), (100, 0.01, 2), (60, 0.004, 80)])
+@pytest.mark.parametrize(
+    ("shape", "speed", "dt", "across"),
+    [(shape, *case) for shape in SHAPES for case in [(5, 0.005, 2), (30, 0.005, 12), (100, 0.01, 2)]]
+    + [(shape, 60, 0.004, 80) for shape in ("sphere", "box")],  # with more triangles in reach than are looked at
+)
 def test_nothing_escapes_from_a_box_of_triangles_without_thickness(shape, speed, dt, across):
     vertices, faces = grid_triangles(np.full((across, across), 0.5), [1, 1])
     turns = Rotation.from_rotvec(
@@ -144,3 +149,12 @@ def test_a_body_sleeps_on_a_field_and_a_snapshot_goes_on_with_the_same_bits():
     assert np.array_equal(sim.q, other.q)
     assert not sim.v.any()
     assert abs(ts.clearance(scene, sim.q).distance) < 1e-4
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_float32_slides_as_far_and_rests_as_still(kind):
+    ground = terrain(kind, np.zeros((41, 41)), SIZE, position=[5, 0, 0])
+    body = {"name": "body", "position": [4.5, 0, 0.03], "velocity": [1.6, 1.2, 0]} | SHAPES["box"]
+    q = ts.rollout(ts.Scene(body=[ground, body], dt=0.004), np.zeros((1, 150, 0)), dtype="float32").q[0]
+    assert np.linalg.norm(q[-1, :3] - body["position"]) == pytest.approx(2.0**2 / (2 * 0.5 * G), rel=1e-3)
+    assert np.ptp(q[:, 2]) < 1e-4

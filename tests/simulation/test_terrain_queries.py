@@ -60,6 +60,22 @@ def test_no_ray_slips_through_an_edge_or_a_corner(kind):
         assert_allclose(ts.cast_rays(scene, [], origins, lean).distance, np.linalg.norm(lean), atol=1e-12)
 
 
+def test_one_scan_is_a_row_of_a_batch():
+    scene = ts.Scene(body=[terrain("heightfield", HEIGHTS, SIZE), {"name": "box"} | SHAPES[1][0]])
+    q, origins = (
+        np.array([[0.1, 0, 0.5, 0, 0, 0.6, 0.8], [0, 0, 0.4, 0, 0, 0, 1]]),
+        np.linspace([-1, 0, 1], [1, 0, 1], 19),
+    )
+    for ignore in ((), "box"):
+        batch = ts.cast_rays(scene, q, origins, DOWN, ignore)
+        for row, count in ((0, 19), (1, 19), (0, 11)):
+            hit = ts.cast_rays(scene, q[row], origins[:count], DOWN, ignore)
+            assert_array_equal(hit.distance, batch.distance[row, :count])
+            assert_array_equal(hit.normal, batch.normal[row, :count])
+    with pytest.raises(ts.TorsorError, match="directions is zero"):
+        ts.cast_rays(scene, q[0], origins, [0, 0, 0])
+
+
 def test_a_field_is_solid_to_rays():
     scene = ts.Scene(body=[terrain("heightfield", HEIGHTS, SIZE)])
     hit = ts.cast_rays(

@@ -163,7 +163,7 @@ def cores_overlap(query: Query) -> bool:
             probe(query, _across(points[0].position, points[1].position, points[2].position))
         else:
             probe(query, _away(nearest, points[0].position, points[len(points) - 1].position, tolerance / 2))
-        if query.gap > query.margin or distance - core_gap(query) <= tolerance:
+        if query.gap > query.margin or distance - core_gap(query) <= tolerance + query.slack * max(query.gap, 0.0):
             return False
         if distance <= tolerance / 2 or distance >= previous:  # the second when rounding stops all progress
             return len(points) >= 3 and core_gap(query) < 0

@@ -253,6 +253,9 @@ class NearTriangle(Record):
     features: Vec3  # of the corners
     face: Vec3
     is_under_tip: bool  # whether the shape's furthest point against the face is over it
+    is_far: bool  # whether the shape is not expected to get there in this step. Then the gap is only a lower bound
+    is_guessed: bool  # whether the normal is a guess, and GJK is left until it is seen to be needed
+    nearest: Vec3  # its point that is nearest to the shape
     state: int
     normal: Vec3  # these three as in a `Query`
     gap: float
@@ -276,7 +279,8 @@ class TerrainSearch(Record):
     centre: Vec3
     inside: Vec3  # a point well inside the shape
     extent: Vec3  # half the edges of the box around it
-    travel: Vec3  # in this step, if nothing touches it
+    travel: Vec3  # of the centre in this step, if nothing touches it
+    doubt: float  # how much further than that any point of it may go
     width: float  # how far it looks around the shape and its way: the margin, unless that would find too much
     first_contact: int  # of the shape's with other things, in the list that the step is adding to
     triangles: Buffer[NearTriangle]
@@ -310,6 +314,7 @@ class Query(Record):
     b: Solid
     margin: float
     only_sign: bool  # whether an overlap needs no depth and no manifold: one point with a negative gap will do
+    slack: float  # the share of a gap by which GJK may understate it; zero but for a hull and a triangle
     size: float  # the smaller of the two: the unit of all tolerances
 
     normal: Vec3  # the direction of the widest gap found, from b to a

@@ -14,8 +14,20 @@ from torsor.collision.bounds import bounds_of
 from torsor.collision.candidates import MOST_POINTS, keep_four, offer, offer_witness
 from torsor.collision.clipping import is_flat, offer_overlap
 from torsor.collision.narrow import Pose, copy_solid, offer_on_plane
-from torsor.collision.one_triangle import OPEN, RESTED_ON, SETTLED, add_if_near, heights_of, is_above, make_b, measure
-from torsor.collision.primitives import Z, axis, on_side, skin
+from torsor.collision.one_triangle import (
+    OPEN,
+    RESTED_ON,
+    SETTLED,
+    add_if_near,
+    heights_of,
+    is_above,
+    is_out_of_reach,
+    make_b,
+    measure,
+    measure_to_plane,
+    refine,
+)
+from torsor.collision.primitives import Z, axis, on_side, skin, unit
 from torsor.collision.space import CYLINDER, ELLIPSOID, HEIGHT_FIELD, NearTriangle, Query, Solid, Terrains
 from torsor.collision.support import has_outline, joined, support_point
 from torsor.collision.terrain_triangles import is_over, surface_at, triangles_near
@@ -95,6 +107,22 @@ def _lies_on_patch(query: Query, triangle: NearTriangle, offset: float) -> bool:
 
 
 @inline
+def _stays_above_all(query: Query) -> bool:
+    """Whether the shape is not expected to reach a plane over all the triangles. If so, that stands in for them."""
+    triangles, normal, offset = query.search.triangles, ZERO * 1.0, -math.inf
+    for triangle in triangles:
+        normal += triangle.face
+    normal = unit(normal, Z)
+    for triangle in triangles:
+        offset = max(offset, heights_of(triangle, normal, 0)[1])
+    gap = normal.dot(support_point(query.hulls, query.a, -normal)) - skin(query.a) - offset
+    if not is_out_of_reach(query, normal, gap):
+        return False
+    _rest_on(query, normal, offset)
+    return True
+
+
+@inline
 def _is_under_another(query: Query, triangle: NearTriangle) -> bool:
     """Whether the holding plane of another shape hides all of it."""
     for plane in query.search.planes:
@@ -134,10 +162,10 @@ def _sort_by_gap(order: Buffer[int], triangles: Buffer[NearTriangle]) -> None:
             order[place] = moved
 
 
-@inline
-def _normal_to_meet(query: Query, triangle: NearTriangle, nearest: Vec3) -> tuple[Vec3, bool]:
+@procedure
+def _normal_to_meet(query: Query, triangle: NearTriangle) -> tuple[Vec3, bool]:
     """Its own, unless a holding plane hides its nearest point; and then also whether that plane may not be enough."""
-    tolerance, own, rises = FLUSH * query.size, triangle.normal, False
+    tolerance, own, nearest, rises = FLUSH * query.size, triangle.normal, triangle.nearest, False
     for plane in query.search.planes:
         height = plane.normal.dot(nearest) - plane.offset
         if height <= tolerance and (plane.is_whole or height >= -tolerance):
@@ -167,13 +195,17 @@ def _offer_ahead(query: Query, triangle: NearTriangle, face: Vec3, nearest: Vec3
 
 @procedure
 def _offer_triangle(query: Query, triangle: NearTriangle) -> None:
-    nearest = triangle.witness - triangle.normal * (skin(query.a) + triangle.gap)
-    normal, looks_ahead = _normal_to_meet(query, triangle, nearest)
-    is_own = is_flat(normal, triangle.normal)
+    normal, looks_ahead = _normal_to_meet(query, triangle)
+    if triangle.is_guessed and is_flat(normal, triangle.normal) and not looks_ahead:
+        refine(query, triangle)
+        normal, looks_ahead = _normal_to_meet(query, triangle)
+    nearest, is_own = triangle.nearest, is_flat(normal, triangle.normal)
+    if triangle.is_guessed and looks_ahead:  # its tip meets the slope
+        triangle.witness, is_own = support_point(query.hulls, query.a, -normal), False
     query.points.clear()
     query.least, query.normal, query.gap, query.witness = math.inf, normal, triangle.gap, triangle.witness
     if is_own or not looks_ahead or normal.dot(triangle.normal) > 0:
-        if has_outline(query.a):
+        if has_outline(query.a) and not (triangle.is_far or triangle.is_guessed):
             make_b(query, triangle)
             offer_overlap(query)
         if is_own:
@@ -241,12 +273,13 @@ def lifts_tip_out(terrains: Terrains, query: Query) -> bool:
 
 @inline
 def begin_search(query: Query, a: Solid, at_a: Pose, inside: Vec3, terrain: Solid, margin: float) -> None:
-    """`inside` is a point well inside the shape, in its own axes. The shape's travel is zero until it is set."""
+    """`inside` is a point well inside the shape, in its own axes. Until its travel is set, it may go anywhere."""
     search, R = query.search, terrain.rotation.T
     copy_solid(query.a, a, (ZERO, R @ at_a[1]), NONE, Vec3(NONE, NONE, NONE))
     query.margin, query.size, search.kind, search.terrain = margin, a.size, terrain.kind, terrain.hull
     search.centre, search.inside, search.travel = R @ (at_a[0] - terrain.position), query.a.rotation @ inside, ZERO
     search.extent, search.width = bounds_of(a, ZERO, query.a.rotation, 0)[1], margin
+    search.doubt = math.inf
     search.planes.clear()
     search.kept.clear()
 
@@ -278,6 +311,10 @@ def touch_terrain(terrains: Terrains, query: Query) -> None:
         return
     while not _gather(terrains, query):
         search.width = min(search.width, terrains.items[search.terrain].high.norm()) / 4
+    if len(search.triangles) and _stays_above_all(query):
+        return
+    for triangle in search.triangles:
+        measure_to_plane(query, triangle)
     _rest_on_patches(query)
     if len(search.kept) or not lifts_tip_out(terrains, query):
         _offer_open_triangles(query)
@@ -301,7 +338,9 @@ def _keep_if_nearer(query: Query, corners: tuple[Vec3, Vec3, Vec3]) -> None:
     search.triangles.clear()
     add_if_near(query, corners)
     for triangle in search.triangles:
-        measure(query, triangle)
+        measure_to_plane(query, triangle)
+        if triangle.state == OPEN:
+            measure(query, triangle)
         if triangle.gap <= query.margin and (len(search.kept) == 0 or triangle.gap < search.kept[0].gap):
             search.kept.resize(1)
             point = search.kept[0]

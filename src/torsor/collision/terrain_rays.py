@@ -5,7 +5,7 @@ import math
 from torsor.collision.chords import GRAZE, crosses, slopes_of, through_box
 from torsor.collision.primitives import Z
 from torsor.collision.space import HEIGHT_FIELD, Solid, Terrain, Terrains, Triangle
-from torsor.collision.terrain_triangles import in_cells, surface_at
+from torsor.collision.terrain_triangles import in_cells, is_over, surface_at
 from torsor.compiler.notation import by_width, inline, lane_by_lane
 from torsor.compiler.scalar import Scalar, Truth, floor, where
 from torsor.spatial.vectors import Vec3
@@ -27,6 +27,10 @@ def _line_crossings(start: Scalar, rate: Scalar) -> tuple[Scalar, Scalar]:
 def _meet_field(terrains: Terrains, solid: Solid, origin: Vec3, direction: Vec3, limit: float) -> Hit:
     """From one triangle to the next, which are parted by the lines on which u, v or u - v is whole."""
     field = terrains.items[solid.hull]
+    if direction.x == 0 and direction.y == 0 and direction.z < 0 and is_over(field, origin.x, origin.y):  # a scan's
+        height, normal = surface_at(terrains, field, origin.x, origin.y)
+        if origin.z >= height:
+            return origin.z - height, normal
     enters, leaves, side = through_box(origin + Z * (solid.half.z - field.high.z - 1), direction, solid.half)
     first, last = max(enters, 0.0), min(leaves, limit)
     start = origin + direction * first

@@ -4,15 +4,17 @@ import math
 
 from torsor.collision.candidates import exchange, keep_four
 from torsor.collision.clipping import is_flat
+from torsor.collision.one_triangle import is_out_of_reach
 from torsor.collision.primitives import unit
 from torsor.collision.space import ManifoldPoint, Query
 from torsor.collision.tolerances import FLUSH, TIE
 from torsor.compiler.notation import inline, procedure
-from torsor.compiler.scalar import Truth, clip
+from torsor.compiler.scalar import Truth, clip, where
 from torsor.spatial.vectors import ZERO
 
 _SAME_HOLD = 1e-5  # of the size: a point whose gap could close by no more, while another point holds, is left out
 _OF_ITS_GAP = 0.1  # and one that is still open may close by this share of its gap too much
+_OF_A_FAR_GAP = 0.5  # or by this, if it is not expected to close at all
 
 
 @inline
@@ -34,7 +36,8 @@ def _is_implied(query: Query, point: ManifoldPoint, kept: ManifoldPoint) -> Trut
     """Whether a point's gap stays open in any motion within the margin in which that of a kept one does."""
     turning = (point.position.cross(point.normal) - kept.position.cross(kept.normal)).norm() / query.a.reach
     most = query.margin * ((point.normal - kept.normal).norm() + turning)
-    return most <= point.gap - kept.gap + _SAME_HOLD * query.size + _OF_ITS_GAP * clip(point.gap, 0, query.size)
+    share = where(is_out_of_reach(query, point.normal, point.gap), _OF_A_FAR_GAP, _OF_ITS_GAP)
+    return most <= point.gap - kept.gap + _SAME_HOLD * query.size + share * clip(point.gap, 0, query.size / 2)
 
 
 @procedure

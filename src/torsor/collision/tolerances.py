@@ -12,7 +12,7 @@ ON_BORDER = 1e-4
 
 # Surfaces this close to one plane are flush, and nothing catches on the edge between them. Less, and the rounding of a
 # mesh file makes steps; more, and shapes pass through a real one.
-FLUSH = 1e-4
+FLUSH = by_width(1e-4, 5e-4)
 
 # How far a shape may sink into a slope in the step before it gets over it. It exceeds the margin of a shape at rest,
 # which therefore never leans on the slope's plane beyond its border.

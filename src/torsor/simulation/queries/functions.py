@@ -14,7 +14,7 @@ import numpy as np
 from torsor.core.arrays import Array, as_finite, as_real, broadcast_batches
 from torsor.core.errors import TorsorError
 from torsor.core.limits import require_memory
-from torsor.simulation.queries.caster import Caster
+from torsor.simulation.queries.caster import FEW_RAYS, Caster
 from torsor.simulation.queries.start import without_start_overlaps
 from torsor.simulation.queries.surveyor import Surveyor
 from torsor.simulation.scene import Scene
@@ -52,12 +52,19 @@ class _Prepared:
         self._setup = scene._setup
         self._nq = state_sizes(self._setup)[0]
         self._quaternions = quaternion_places(self._setup)
+        self._first_of_quaternions = self._quaternions.reshape(-1, 4)[:, 0].tolist()
         self.caster: Callable[[frozenset[str]], Caster]
         self.caster = functools.lru_cache(_KEPT_CASTERS)(functools.partial(Caster, self._setup))
 
     @functools.cached_property
     def surveyor(self) -> Surveyor:
         return Surveyor(without_start_overlaps(self._setup))
+
+    def is_one_state(self, q: Array) -> bool:
+        """Whether it is one finite q, with quaternions of about unit length."""
+        if q.shape != (self._nq,) or q.dtype != np.float64 or not math.isfinite(sum(entries := q.tolist())):
+            return False
+        return all(0.5 < math.hypot(*entries[first : first + 4]) < 2 for first in self._first_of_quaternions)
 
     def positions(self, q: ArrayLike) -> Array:
         """With unit quaternions."""
@@ -115,17 +122,36 @@ def cast_rays(
         ignore: the bodies, robots and links (ROBOT/LINK) that the rays pass through.
     """
     prepared = _prepare(scene)
-    positions = prepared.positions(q)
     given = {"origins": as_real("origins", origins, (3,)), "directions": as_real("directions", directions, (3,))}
+    ignored = _names(ignore)
+    if hits := _cast_few(prepared, q, given["origins"], given["directions"], ignored):
+        return hits
+    positions = prepared.positions(q)
     shape = broadcast_batches({name: vectors.shape[:-1] for name, vectors in given.items()})
     batch, rays = broadcast_batches({"q": positions.shape[:-1], "the rays": shape[:-1]}), math.prod(shape[-1:])
     if (count := math.prod(batch) * rays) > _LARGE_RESULT:
         require_memory(f"the hits of {count:,} rays", 32 * count, "cast fewer at a time")
     starts, ways = (_by_row_and_ray(vectors, batch) for vectors in given.values())
-    distance, normal = prepared.caster(_names(ignore)).cast(_rows(positions, batch, 1), starts, ways, rays)
+    distance, normal = prepared.caster(ignored).cast(_rows(positions, batch, 1), starts, ways, rays)
     if count and np.isnan(distance.max()):
         _refuse_rays(given)
     return RayHits(distance.reshape(batch + shape[-1:])[()], normal.reshape(*batch, *shape[-1:], 3))
+
+
+def _cast_few(
+    prepared: _Prepared, q: ArrayLike, origins: Array, directions: Array, ignored: frozenset[str]
+) -> RayHits | None:
+    """The short way for one scan. It leaves anything else, and every fault, to the long one."""
+    shape = origins.shape if origins.ndim > 1 else directions.shape
+    if len(shape) != 2 or not 0 < shape[0] <= FEW_RAYS or directions.shape not in (shape, (3,)):
+        return None
+    if not (type(q) is np.ndarray and prepared.is_one_state(q)):
+        return None
+    caster = prepared.caster(ignored)
+    distance, normal = caster.cast_few(
+        prepared.positions(q) if caster.sees_moving else q, origins, directions, shape[0]
+    )
+    return None if math.isnan(distance.item(distance.argmax())) else RayHits(distance, normal)
 
 
 def _by_row_and_ray(vectors: Array, batch: tuple[int, ...]) -> Array:
@@ -134,7 +160,9 @@ def _by_row_and_ray(vectors: Array, batch: tuple[int, ...]) -> Array:
 
 
 def _names(ignore: Any) -> frozenset[str]:
-    names = list(ignore) if isinstance(ignore, Iterable) and not isinstance(ignore, str) else [ignore]
+    if isinstance(ignore, str):
+        return frozenset((ignore,))
+    names = list(ignore) if isinstance(ignore, Iterable) else [ignore]
     if not all(isinstance(name, str) for name in names):
         raise TorsorError(f"ignore must be a list of the names of bodies, robots or links, got {ignore!r}")
     return frozenset(names)

@@ -26,6 +26,7 @@ _MARGIN = 0.005
 _FAST = 0.05
 _MOST_TURN = 0.1  # rad: so is a pair that turns further in a step, and by no more than this at a time
 _MOST_ADVANCES = 16
+_NEAR_TERRAIN = 0.2  # of the thickness. Each look at a terrain is costly, and from so near its planes are right enough
 # Contact points stand for a shape only while it turns little, and a hard hit on a corner spins it by radians a step.
 # So a shape that may travel past its inner radius also collides as its inner ball, which has no corners.
 INNER_BALL_FEATURE = -1
@@ -100,6 +101,9 @@ def _time_to_meet(world: World, pair: Pair, a: Solid, b: Solid, time: float) -> 
     for point in world.query.points:
         speed = _separation_speed(point, first, second, time)
         wait = 0.0 if point.gap <= SLOP * size else min(wait, -point.gap / speed) if speed < 0 else wait
+    is_plain_landing = is_terrain(b) and held_a.restitution + held_b.restitution == 0 and turn <= _MOST_TURN
+    if is_plain_landing and wait * first.motion.linear.norm() < _NEAR_TERRAIN * size:
+        return 0.0
     if _MOST_TURN * dt < wait * turn < math.inf:
         wait = _MOST_TURN * dt / turn
     return wait if time + wait <= dt else 0.0

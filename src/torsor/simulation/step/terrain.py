@@ -13,10 +13,11 @@ from torsor.simulation.step.contacts import (
     comes_before,
     hand_over,
     is_dormant,
-    margin_of,
 )
 from torsor.simulation.step.world import ContactPoint, World
 from torsor.spatial.vectors import ZERO, Vec3
+
+_DOUBT = 0.1  # of the margin: by how much other contacts are expected to change the way of a shape, at most
 
 
 def point_on_b(contact: ContactPoint) -> Vec3:
@@ -48,8 +49,11 @@ def _hold_by_nearest(world: World, pair: Pair, position: Vec3, contacts: Buffer[
 def _touch(world: World, pair: Pair, a: Solid, at_a: Pose, b: Solid, _at_b: Pose, margin: float) -> None:
     query, inside = world.query, ZERO if a.kind == SPHERE else world.space.colliders[pair.a].inner_ball.position
     begin_search(query, a, at_a, inside, b, margin)
-    velocity = world.carriers[world.attachments[pair.a].carrier].motion.linear
-    query.search.travel = b.rotation.T @ velocity * world.settings.dt
+    held = world.attachments[pair.a]
+    carrier, swing = world.carriers[held.carrier], 0.0 if a.kind == SPHERE else a.reach
+    lever = world.neighbours.placements[pair.a - world.space.first_moving].position - carrier.position
+    query.search.travel = b.rotation.T @ carrier.motion.at_point(lever) * world.settings.dt
+    query.search.doubt = carrier.turn * swing + max(_DOUBT * margin, world.actors[held.actor].extra_travel)
     _hold_by_nearest(world, pair, at_a[0], world.found_before, query.search.first_contact)
     touch_terrain(world.space.terrains, query)
     end_search(query, b, at_a[0])
@@ -64,7 +68,8 @@ def _add_points(world: World, pair: Pair, inner_ball: int) -> None:
 def _add_contacts(world: World, pair: Pair, first_old: int) -> None:
     collider, first, old = world.space.colliders[pair.a], len(world.found), world.contacts
     _add_points(world, pair, NONE)
-    if len(world.found) > first and margin_of(world, pair.a) > collider.inner_radius and collider.solid.kind != SPHERE:
+    travel = world.query.search.travel.norm() + world.query.search.doubt
+    if len(world.found) > first and travel > collider.inner_radius and collider.solid.kind != SPHERE:
         _add_points(world, pair, pair.a)
     for contact in old[first_old:]:
         if contact.a != pair.a or contact.b != pair.b:
