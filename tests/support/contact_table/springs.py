@@ -55,12 +55,12 @@ def pd_step(c: Conditions, damping_ratio: float = 0.5 / math.sqrt(8)) -> Trial:
 
 
 def stiff_pd(c: Conditions) -> Trial:
-    """With ω dt = 500, and no kd."""
+    """With ω dt = 500, and no kd. The target is not zero, which is where MuJoCo puts a joint that has diverged."""
 
     def measures(run: Run) -> list[Measure]:
-        return [Measure("error after 50 steps", np.abs(run["wheel/q"][50:]).max() / SWING, 1e-6)]
+        return [Measure("error after 50 steps", np.abs(run["wheel/q"][50:] / SWING - 2).max(), 1e-6)]
 
-    return Trial(_wheel(c, kp=_inertia(c) * (500 / c.dt) ** 2), 100 * c.dt, measures, 1, np.zeros(1))
+    return Trial(_wheel(c, kp=_inertia(c) * (500 / c.dt) ** 2), 100 * c.dt, measures, 1, np.full(1, 2 * SWING))
 
 
 def spring_leg(c: Conditions, foot_share: float = 0.02) -> Trial:
