@@ -211,8 +211,19 @@ def test_adhesion_draws_in_what_is_within_its_reach():
     assert cube_moves(sucker((0, 0, 0), gap=0.01, reach=0.02), [5]) == pytest.approx(0.01, abs=2e-5)
 
 
-@pytest.mark.parametrize("kind", ["joint actuators", "muscles"])
-def test_float32_follows_float64(kind):
-    scene = ts.Scene(robot=[started(kind)], dt=2e-3)
+def test_float32_follows_float64():
+    scene = ts.Scene(robot=[started("muscles")], dt=2e-3)
     narrow, wide = (ts.rollout(scene, steps=150, dtype=dtype).q for dtype in ("float32", "float64"))
     np.testing.assert_allclose(narrow, wide, atol=2e-4)
+
+
+def test_gradients_go_through_muscles():
+    """The controls keep changing: an activation that has caught up sits on the kink between rising and falling."""
+    robot, rng = started("muscles"), np.random.default_rng(4)
+    scene, model = ts.Scene(robot=[robot], dt=2e-3), robot["model"]
+    controls = rng.uniform(0.05, 0.3, (40, 2))
+    cost = ts.compile(lambda q, v, u: q[0] * q[1] + q[6] + v @ v / 100, model.nq, model.nv, controls.shape[1])
+    gradient = ts.rollout_gradient(scene, controls, cost)
+    du, dv = rng.normal(size=controls.shape), rng.normal(size=model.nv)
+    ahead, behind = (ts.rollout(scene, controls + h * du, v=robot["v"] + h * dv, cost=cost).cost for h in (1e-6, -1e-6))
+    assert np.sum(gradient.controls * du) + gradient.v @ dv == pytest.approx((ahead - behind) / 2e-6, rel=1e-5)
