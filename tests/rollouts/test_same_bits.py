@@ -7,6 +7,7 @@ import trimesh
 import torsor as ts
 from tests.support.linkages import gripper
 from tests.support.meshes import write_obj
+from tests.support.mjcf_models import written
 from tests.support.rollouts import bits, stepped
 from tests.support.scenery import GROUND, ball, box
 from tests.support.terrains import hills, terrain
@@ -66,6 +67,16 @@ def dog_with_actuators():
     return {"name": "driven", "model": builder.build(), "position": (-2, 0, 0.35)}
 
 
+def three_trees_from_mjcf(folder):
+    """With two free joints, a priority, a margin, torsional friction and an explicit pair."""
+    text = """<worldbody><geom name="floor" type="plane" size="1 1 1" friction=".3"/>
+    <body pos="0 0 .3"><joint name="j" axis="0 1 0"/><geom name="bob" size=".1" pos=".3 0 0" contype="0"/></body>
+    <body pos="1 0 .12"><freejoint/><geom type="box" size=".1 .1 .1" margin=".01" priority="1" friction=".6"/></body>
+    <body pos="1 .05 .35"><freejoint/><geom size=".1" condim="4"/></body></worldbody>
+    <contact><pair geom1="bob" geom2="floor" friction=".2 .2"/></contact><actuator><motor joint="j"/></actuator>"""
+    return {"name": "trees", "file": written(folder, text)}
+
+
 SCENES = {
     "a heap of five on tiles": lambda rng, folder: {"body": tiles(rng) + solids(rng, folder, 5)},
     "a height field beside a mesh and tiles": lambda rng, folder: {
@@ -120,6 +131,7 @@ SCENES = {
         "body": [GROUND, *solids(rng, folder, 2)],
         "robot": [dog("dog", position=(2, 0, 0.35), speed_limits=True), dog_with_actuators()],
     },
+    "MuJoCo's rules for pairs": lambda rng, folder: {"robot": [three_trees_from_mjcf(folder)]},
     "a heap": lambda rng, folder: {
         "body": [
             GROUND,

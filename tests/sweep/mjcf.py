@@ -61,7 +61,7 @@ def compare(model: ts.Model, peer: mujoco.MjModel) -> Verdict:
 
 
 def run(path: Path, peer: mujoco.MjModel) -> Verdict:
-    """A file with a singular mass matrix, or with gains that feed back positively, fails in MuJoCo too."""
+    """A file with a singular mass matrix, negative damping or enormous torques fails in MuJoCo too."""
     scene, data, steps = load_scene_quietly(path), mujoco.MjData(peer), max(1, round(HOLD / peer.opt.timestep))
     low, high = np.where(peer.actuator_ctrllimited.astype(bool), peer.actuator_ctrlrange.T, [[-1], [1]])
     rows = np.random.default_rng(0).uniform(low, high, (math.ceil(DURATION / (steps * scene.dt)), peer.nu))
