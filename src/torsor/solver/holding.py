@@ -49,14 +49,14 @@ def is_in_face(island: Island, row: Row) -> bool:
 
 @inline
 def hold_contact(island: Island, row: Row, gap: float, u: Vec3) -> bool:
-    """From its gap and u at the end of the step, set its next hold and its correction. Gives whether it needs one."""
+    """Of a closed contact, from its last gap and u: set its next hold and correction. Gives whether it needs one."""
     still, creeping = tolerances.STILL * island.scale, tolerances.CREEPING * island.scale
     is_loaded, least_drift = row.impulse.x > 0, _LEAST_DRIFT * row.slop
     slowest = max(where(is_loaded, still, creeping), where(row.hold == ANCHORED, _DOUBT * island.residual, 0))
     is_still = _square_across(u) <= slowest * slowest
     sliding = island.scale  # a point with next to no load can be left inside its cone while it slides faster than this
     sticks = ((is_inside_cone(row) & (_square_across(u) <= sliding * sliding)) | is_still) & (row.friction > 0)
-    touches = is_closed(row) & (is_loaded | (u.x <= creeping))
+    touches = is_loaded | (u.x <= creeping)
     if touches & (not sticks):
         touches = is_in_face(island, row)
     can_drift = (

@@ -9,11 +9,11 @@ import math
 
 from torsor.compiler.notation import inline, procedure
 from torsor.compiler.scalar import Scalar, maximum, minimum, where
-from torsor.constraints.row import CONTACT, LIMIT, TURNING, Row, has_gap
+from torsor.constraints.row import CONTACT, LIMIT, TURNING, Row, has_gap, is_closed
 from torsor.constraints.sticking import ANCHORED, APART, TOUCHING, expected_drift, expected_opening
 from torsor.solver import tolerances
 from torsor.solver.holding import hold_contact, hold_turning, is_shallow
-from torsor.solver.island import Island, velocity_of
+from torsor.solver.island import Island, normal_velocity_of, velocity_of
 from torsor.solver.newton import newton
 from torsor.solver.skyline import arrange
 from torsor.solver.sweeps import relax
@@ -28,6 +28,18 @@ def _allowance(row: Row, gap: Scalar, u: Scalar, dt: Scalar) -> Scalar:
     """
     wanted = (gap + ALLOWED_DEPTH / 2 * row.slop) * minimum(PUSH_OUT_RATE * dt, 1 / 2)
     return where(gap > 0, gap, minimum(wanted + maximum(u, 0) * (PARTING_STEPS * dt), 0))
+
+
+@inline
+def _gap_at_end(island: Island, row: Row, u: float) -> float:
+    """From its normal velocity there."""
+    gap: float = row.gap + (row.start.x + (u - row.start.x) * island.end_share) * island.dt
+    if island.has_impacts:
+        for block in island.blocks[row.first_block : row.end_block]:
+            gap += (block.Y @ island.triples[block.triple].impact_shift).x
+    elif row.kind == CONTACT:
+        gap += expected_opening(row, island.dt)
+    return gap
 
 
 @inline
@@ -46,15 +58,14 @@ def _find_errors(island: Island) -> tuple[bool, bool, bool]:
     for row in island.rows:
         row.holds_normal, row.holds_tangents, row.allowance = False, False, 0
         if has_gap(row):
-            gap, u = row.gap + row.prescribed.x * island.dt, row.prescribed
-            for block in island.blocks[row.first_block : row.end_block]:
-                triple = island.triples[block.triple]
-                gap, u = gap + (block.Y @ triple.displacement).x, u + block.Y @ triple.velocity
-            if row.kind == CONTACT:
-                gap += expected_opening(row, island.dt) * where(island.has_impacts, 0, 1)
+            can_touch = row.kind == CONTACT and is_closed(row)
+            u = velocity_of(island, row) if can_touch else Vec3(normal_velocity_of(island, row), 0, 0)
+            u -= Vec3(row.bias.x - row.prescribed.x, 0, 0)
+            gap = _gap_at_end(island, row, u.x)
             row.allowance = allowance = _allowance(row, gap, u.x, island.dt)
             is_deep = (gap < -ALLOWED_DEPTH * row.slop) & (allowance < 0) & (row.normal_step > 0)
-            if row.kind == CONTACT:
+            row.next_hold = APART
+            if can_touch:
                 needs_push |= hold_contact(island, row, gap, u)
                 holds |= row.holds_normal
             needs_push |= is_deep

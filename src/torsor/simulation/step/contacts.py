@@ -208,7 +208,8 @@ def hand_over(world: World, old: ContactPoint, first: int) -> None:
     So do its anchors. Points that get none begin from the same drift, or push-out could not bring all of them back.
     """
     heir, nearest = NONE, math.inf
-    for index in range(first, len(world.found)):
+    has_any = old.next_hold != APART or old.impulse.dot(old.impulse) > 0
+    for index in range(first, len(world.found) if has_any else first):
         new = world.found[index]
         if new.feature == old.feature:
             heir = index
