@@ -8,7 +8,7 @@ import pytest
 
 import torsor as ts
 from tests.support.gradient_scenes import arm_sliding
-from tests.support.scenery import GROUND, ball
+from tests.support.scenery import GROUND, G, ball
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 FIELDS = ("cost", "controls", "q", "v", "friction", "mass_scale")
@@ -74,11 +74,15 @@ def test_bad_input_is_named(arm):
         ts.rollout_gradient(scene, np.zeros((5, 3)), ts.compile(lambda q, v, u: np.log(u[0]), 3, 3, 3))
 
 
-def test_a_cost_that_reads_forces_is_refused():
-    pressing = ts.compile(lambda q, v, u, force: force[2], 7, 6, 0, force=3)
-    scene = ts.Scene(body=[GROUND, ball(position=(0, 0, 0.1))])
-    with pytest.raises(ts.TorsorError, match="'ball/contact_force', but sensors and contact forces have no deriv"):
-        ts.rollout_gradient(scene, None, pressing, steps=2, cost_inputs={"force": "ball/contact_force"})
+def test_a_cost_may_read_contact_forces_but_no_sensors():
+    """A sliding ball's force is m g (-μ, 0, 1)."""
+    cost = ts.compile(lambda q, v, u, force: force[2] - force[0], 7, 6, 0, force=3)
+    gyro = {"name": "gyro", "kind": "gyro", "frame": "ball"}
+    scene = ts.Scene(body=[GROUND, ball(position=(0, 0, 0.1), velocity=(2, 0, 0))], sensor=[gyro])
+    g = ts.rollout_gradient(scene, None, cost, steps=3, friction=0.5, cost_inputs={"force": "ball/contact_force"})
+    np.testing.assert_allclose([g.cost, g.friction, g.mass_scale], 3 * G * np.array([1.5, 1, 1.5]), rtol=1e-6)
+    with pytest.raises(ts.TorsorError, match="'sensor/gyro', but sensors have no derivatives"):
+        ts.rollout_gradient(scene, None, cost, steps=3, cost_inputs={"force": "sensor/gyro"})
 
 
 def test_ilqr_finds_a_jump():

@@ -67,8 +67,9 @@ def test_runge_kutta():
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_loop(seed):
-    assert step_error(gradient_scenes.four_bar(np.random.default_rng(seed))) < AGREEMENT
+@pytest.mark.parametrize("scene", [gradient_scenes.four_bar, gradient_scenes.geared_arm])
+def test_a_loop(scene, seed):
+    assert step_error(scene(np.random.default_rng(seed))) < AGREEMENT
 
 
 @pytest.mark.parametrize("seed", range(4))

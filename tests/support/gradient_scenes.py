@@ -143,12 +143,15 @@ def arm_with_weak_motors(rng):
     return _scene(robot=[{"name": "arm", "model": model, "q": q, "v": v, "kp": 30, "kd": [0.5, 0.5, 2]}])
 
 
-def arm_on_ground(rng, speed=0.0):
-    """Its tip is pressed on the ground. It sticks, unless the first joint turns."""
-    model, q = _arm(rng, tip=True), [rng.normal(), *rng.uniform(0.3, 0.6, 2)]
+def _on_ground(model, q, speed):
     tip = ts.frame_pose(model, q, "link2") @ [0.3, 0, 0, 1]
     arm = {"name": "arm", "model": model, "q": q, "v": [speed, 0, 0], "position": (0, 0, 0.03 - tip[2]), "friction": 2}
     return _scene(GROUND, robot=[arm])
+
+
+def arm_on_ground(rng, speed=0.0):
+    """Its tip is pressed on the ground. It sticks, unless the first joint turns."""
+    return _on_ground(_arm(rng, tip=True), [rng.normal(), *rng.uniform(0.3, 0.6, 2)], speed)
 
 
 def arm_sliding(rng):
@@ -166,6 +169,13 @@ def standing_quadruped(rng):
 
 def four_bar(rng):
     return linkages.four_bar().scene(rng.uniform(-3, 3), rng.uniform(2, 6), dt=DT)
+
+
+def geared_arm(rng):
+    """Its coupling holds exactly, so the step has nothing to close. Its tip slides on the ground."""
+    b, angle = ts.ModelBuilder.from_model(_arm(rng, tip=True)), rng.uniform(0.3, 0.6)
+    b.add_coupling("gears", "joint2", "joint1")
+    return _on_ground(b.build(), [0, angle, angle], 1.0)
 
 
 SCENES = {

@@ -36,7 +36,6 @@ class Compiled:
         self._name = name
         self._tape, self._inputs, self._shapes, self._as_tuple = tape, inputs, shapes, as_tuple
         self._jacobians: dict[str, Compiled] = {}
-        self._gradients: dict[int, Compiled] = {}
         outputs = {f"result {index}" if as_tuple else "the result": shape for index, shape in enumerate(shapes)}
         self._kernel = Kernel(Function(functools.partial(_replayed, tape), inputs, outputs))
 
@@ -81,15 +80,13 @@ class Compiled:
             self._jacobians[argument] = jacobian
         return self._jacobians[argument]
 
-    def _with_gradient(self, count: int) -> Compiled:
-        """Of a function of one number: that, and by reverse mode its gradients by the first `count` arguments."""
-        if count not in self._gradients:
-            own = self._tape
-            tape = Tape.of(lambda *inputs: [*own.replay(inputs), *own.pullback(inputs, [[1]])[:count]], own.sizes)
-            shapes = [(), *list(self._inputs.values())[:count]]
-            self._gradients[count] = gradient = Compiled(tape, self._inputs, shapes, True, f"{self._name}_gradient")
-            gradient._warn_if_interpreted(f"the gradient of {self._name!r}")
-        return self._gradients[count]
+    @functools.cached_property
+    def _gradients(self) -> Compiled:
+        """Of a function that gives one number: its gradient by each argument, in reverse mode."""
+        tape = Tape.of(lambda *inputs: self._tape.pullback(inputs, [[1]]), self._tape.sizes)
+        gradients = Compiled(tape, self._inputs, list(self._inputs.values()), True, f"{self._name}_gradients")
+        gradients._warn_if_interpreted(f"the gradient of {self._name!r}")
+        return gradients
 
     def _warn_if_interpreted(self, what: str) -> None:
         if not self._fits_budget():

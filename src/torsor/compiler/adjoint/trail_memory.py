@@ -122,7 +122,7 @@ class TrailMemory:
             raise TorsorError("this scene uses a part of the simulator that has no derivative yet")
         if (cells := int(self._ambient["trail.values.size"][0])) > self._cells:
             self._cells = len(sweep.new_spans("adjoints", cells + cells // 4)[0])
-        passes = math.ceil(count / per_pass)
+        passes = math.ceil(count / per_pass) if count else 1
         sweep["runs"], sweep["output_count"], sweep["per_pass"], sweep["passes"] = runs, count, per_pass, passes
         sweep.attach("outputs", outputs.reshape(-1).view(np.int64))
         sweep.new_spans("weights", len(weights))[0] = weights

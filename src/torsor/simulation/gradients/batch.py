@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import queue
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -68,12 +68,14 @@ class RecordedBatch:
         self._work.new_spans("changes", 2 * len(stage.v) + 2)
         self.moves = self._work.new_spans("moves", count * len(stage.v) * for_jacobians).reshape(count, -1)
 
-    def run(self, start: Start, controls: Array) -> Array:
-        """Gives the handles of q and v after each step, with the axes (world, step, entry)."""
+    def run(self, start: Start, controls: Array, reporters: Sequence[str] = ()) -> Array:
+        """Gives the handles of q, v and the reporters' contact forces after each step, by (world, step, entry)."""
         (count, steps, _), worlds, nq = controls.shape, self.worlds, start.q.shape[1]
-        states = np.empty((count, steps, nq + start.v.shape[1]))
+        states = np.empty((count, steps, nq + start.v.shape[1] + 3 * len(reporters)))
+        q, v, forces = np.split(states, [nq, nq + start.v.shape[1]], axis=2)
         worlds.reset(np.arange(count), start)
-        for name, array in {"controls": controls.copy(), "q": states[..., :nq], "v": states[..., nq:]}.items():
+        worlds.report(reporters)
+        for name, array in {"controls": controls.copy(), "q": q, "v": v, "forces": forces}.items():
             worlds.attach_stream(name, array)
         (plan,) = worlds.plans
         plan["plan.steps"], plan["plan.controls.world_stride"], self._work["worlds"] = steps, controls[0].size, count

@@ -14,7 +14,8 @@ from torsor.core.arrays import Array, Shape, as_finite, in_row
 from torsor.core.errors import TorsorError, warn
 from torsor.core.limits import require_memory
 from torsor.model import Model
-from torsor.simulation.rollouts.run import _checked_controls, _checked_cost, _own_controls
+from torsor.simulation.rollouts.readings import readings_for
+from torsor.simulation.rollouts.run import _checked_controls, _checked_cost, _own_controls, by_step
 from torsor.simulation.rollouts.variations import Variations
 from torsor.simulation.scene import Scene
 from torsor.simulation.simulation import as_scene
@@ -66,7 +67,8 @@ def linearize_step(
     shape = variations.shape(controls=held.shape[:-1])
     count, start = math.prod(shape), variations.start(shape)
     require_memory("A and B", 8 * count * 2 * nv * (2 * nv + nu), "linearize fewer states at a time")
-    planned = np.broadcast_to(held, (*shape, nu)).reshape(count, 1, nu)
+    stage.crowding.check(start.q)
+    planned = by_step(held[..., None, :], shape, 1, (nu,))
     A, B = np.empty((count, 2 * nv, 2 * nv)), np.empty((count, 2 * nv, nu))
     diverged, is_rough = np.zeros((2, count), bool)
 
@@ -108,67 +110,39 @@ def rollout_gradient(
     damping: ArrayLike | Mapping[str, ArrayLike] | None = None,
 ) -> RolloutGradient:
     """The cost that `rollout` gives for the same arguments, and its derivatives, from one pass back over the steps."""
-    from torsor.simulation.gradients.batch import share_out
+    from torsor.simulation.gradients.costs import GradientJob
 
     stage = Stage.of(scene := as_scene(scene))
     planned = _checked_controls(scene, stage, controls, steps)
-    (steps, nu), nq, nv = planned.shape[-2:], len(stage.q), len(stage.v)
+    (steps, nu), nv = planned.shape[-2:], len(stage.v)
     given = {"q": q, "v": v, "kp": kp, "kd": kd, "armature": armature, "damping": damping}
     variations = Variations(stage, given | {"friction": friction, "mass_scale": mass_scale})
     inputs, keys = _checked_cost(stage, cost or False, {} if cost_inputs is None else cost_inputs, steps)
-    for name, (key, _) in keys.items():
-        raise TorsorError(f"cost_inputs[{name!r}] reads {key!r}, but sensors and contact forces have no derivatives")
+    reporters, _, readings = readings_for(stage, (), (), keys)
+    for name in (name for name, reading in readings.items() if reading.field != "forces"):
+        raise TorsorError(f"cost_inputs[{name!r}] reads {keys[name][0]!r}, but sensors have no derivatives")
     batches = {f"cost_inputs[{name!r}]": array.shape[: -1 - len(item)] for name, (array, item) in inputs.items()}
     shape = variations.shape(controls=planned.shape[:-2], **batches)
     count, start = math.prod(shape), _with_some_friction(stage, variations.start(shape))
-    size = steps * (8 * count * nu + _TRAIL_BYTES * (nq + nv))
+    size = steps * (8 * count * nu + _TRAIL_BYTES * (len(stage.q) + nv))
     require_memory("the gradient", size, "take fewer steps, or fewer worlds at a time")
+    stage.crowding.check(start.q)
 
-    def flat(array: Array, item: Shape) -> Array:
-        return np.broadcast_to(array, (*shape, steps, *item)).reshape(count, steps, *item)
-
-    further, planned = {name: flat(*each) for name, each in inputs.items()}, flat(planned, (nu,))
+    further = {name: by_step(array, shape, steps, item) for name, (array, item) in inputs.items()}
+    planned = by_step(planned, shape, steps, (nu,))
     if controls is None and kp is not None:
         planned = np.broadcast_to(_own_controls(stage, start)[:, None], planned.shape)
-    total, residual, diverged = np.zeros(count), np.zeros(count), np.zeros(count, bool)
-    unconverged = np.zeros(count, np.int64)
-    gradients, cost_gradient = np.zeros((count, 2 * nv + 2 + steps * nu)), cost._with_gradient(3)
-
-    def task(batch: RecordedBatch, group: slice) -> None:
-        handles = batch.run(start.of(group), planned[group])
-        states, size = batch.trail.values(handles), len(handles)
-        diverged[group], residual[group] = batch.worlds.diverged()[:size], batch.worlds.residual()[:size]
-        unconverged[group] = batch.worlds.unconverged()[:size]
-        sound, weights = group.start + np.flatnonzero(~diverged[group]), np.zeros_like(states)
-        own = sound - group.start
-        named = {name: array[sound] for name, array in further.items()}
-        arguments = states[own, :, :nq], states[own, :, nq:], planned[sound]
-        costs, slopes = (_evaluated(function, *arguments, **named) for function in (cost, cost_gradient))
-        weights[own, :, :nq], weights[own, :, nq:], by_controls = slopes[-3:]
-        gradients[group] = batch.trail.gradients(handles.reshape(size, -1), weights, gradients.shape[1])
-        gradients[sound, 2 * nv + 2 :] += by_controls.reshape(len(sound), steps * nu)
-        total[sound] = np.cumsum(costs, axis=1)[:, -1]
-
-    if steps and nv:
-        share_out(stage, start, steps, task, for_jacobians=False)
-    if unconverged.any():
+    found = GradientJob(stage, start, planned, cost, further, reporters, readings).run()
+    if found.unconverged.any():
         warn_of_batch()
-    total[diverged], gradients[diverged] = np.inf, np.nan
-    _refuse(~diverged & ~np.isfinite(gradients).all(axis=1), shape, "the gradient overflows; take fewer steps")
-    gradients[:, 2 * nv + 1] /= start.properties.get("mass_scale", {}).get(EVERYTHING, 1)
-    by_q, by_v, by_friction, by_mass, by_controls = np.split(gradients, np.cumsum([nv, nv, 1, 1]), axis=1)
-    fields = (total, by_controls.reshape(count, steps, nu), by_q, by_v, by_friction[:, 0], by_mass[:, 0])
-    arrays: list[Any] = [
-        each.reshape(shape + each.shape[1:]).copy() for each in (*fields, diverged, residual, unconverged)
-    ]
-    return RolloutGradient(*arrays)
+    is_finite = np.isfinite(found.gradients).all(axis=1)
+    _refuse(~(found.diverged | is_finite), shape, "the gradient overflows; take fewer steps")
 
-
-def _evaluated(cost: Compiled, *arguments: Array, **named: Array) -> Any:
-    try:
-        return cost(*arguments, **named)
-    except TorsorError as error:
-        raise type(error)(f"in the cost: {str(error).partition(' (batch row')[0]}") from None
+    by_q, by_v, by_friction, by_mass, by_controls = np.split(found.gradients, np.cumsum([nv, nv, 1, 1]), axis=1)
+    by_scale = by_mass[:, 0] / start.properties.get("mass_scale", {}).get(EVERYTHING, 1)
+    fields: list[Any] = [found.cost, by_controls.reshape(count, steps, nu), by_q, by_v, by_friction[:, 0], by_scale]
+    fields += [found.diverged, found.residual, found.unconverged]
+    return RolloutGradient(*[field.reshape(shape + field.shape[1:]).copy() for field in fields])
 
 
 def _with_some_friction(stage: Stage, start: Start) -> Start:

@@ -9,10 +9,11 @@ from torsor.compiler.adjoint.trail import begin_inputs, give_cells
 from torsor.compiler.adjoint.units import Differentiated, RecordingUnit, SweepUnit
 from torsor.compiler.notation import NONE, Shared, call_entry, inline, procedure
 from torsor.compiler.unit import Entry
-from torsor.simulation.gradients import impulses, nearest
+from torsor.simulation.gradients import impulses, loops, nearest
 from torsor.simulation.gradients.tangents import find_move, vary_masses, vary_state
 from torsor.simulation.gradients.work import Work
 from torsor.simulation.step import pair_rules, rows
+from torsor.simulation.step.mechanisms import closing
 from torsor.simulation.step.run import Plan, Run, _read_controls, _write_row
 from torsor.simulation.step.step import step
 from torsor.simulation.step.world import World
@@ -102,6 +103,7 @@ def units_for(called: tuple[Entry, ...]) -> tuple[RecordingUnit, SweepUnit]:
         epa.find_depth: nearest.find_depth,
         narrow._offer_manifold: nearest.offer_manifold,
         clipping.no_deeper: nearest.no_deeper,
+        closing._mend: loops.mend,
         rows._friction_of: _friction_of,
         pair_rules.friction_by_rule: _friction_by_rule,
         call_entry: _call_entry,

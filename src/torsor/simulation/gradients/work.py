@@ -51,7 +51,7 @@ class Work(Record):
     blocks: Buffer[Block]
 
     active: Buffer[ActiveRow]
-    solved: Buffer[Vec3]  # the triples' velocities
+    solved: Buffer[Vec3]  # the triples' velocities, or other values that are set aside
     unknowns: Buffer[float]
     residuals: Buffer[float]
     slopes: Buffer[float]

@@ -123,11 +123,8 @@ def rollout(
     )
     require_memory("the rollout", size, 'raise keep or set it to "last", or run fewer worlds at a time')
 
-    def flat(array: Array, item: Shape) -> Array:
-        return np.broadcast_to(array, (*shape, steps, *item)).reshape(count, steps, *item)
-
-    inputs_by_step = {name: flat(*each) for name, each in inputs.items()}
-    planned, start = flat(planned, planned.shape[-1:]), variations.start(shape)
+    inputs_by_step = {name: by_step(array, shape, steps, item) for name, (array, item) in inputs.items()}
+    planned, start = by_step(planned, shape, steps, planned.shape[-1:]), variations.start(shape)
     if controls is None and kp is not None:
         planned = np.broadcast_to(_own_controls(stage, start)[:, None], planned.shape)
     job = Job(stage, start, planned, every, reporters, cost, inputs_by_step, real_bytes, plan, readings, gpu)
@@ -147,6 +144,11 @@ def rollout(
     return Rollout(
         time, q_rows, v_rows, by_name, by_sensor, None if cost is None else total, diverged, residual, path, unconverged
     )
+
+
+def by_step(array: Array, worlds: Shape, steps: int, item: Shape) -> Array:
+    """Broadcast, with the axes (world, step) and then the item's."""
+    return np.broadcast_to(array, (*worlds, steps, *item)).reshape(math.prod(worlds), steps, *item)
 
 
 def _checked_controls(scene: Scene, stage: Stage, controls: ArrayLike | None, steps: int | None) -> Array:
