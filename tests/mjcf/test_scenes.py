@@ -97,7 +97,8 @@ def test_a_box_slides_with_mujocos_friction_at_mujocos_margin(tmp_path, option, 
 
 
 def test_a_weld_to_a_mocap_body_follows_it_as_in_mujoco(tmp_path):
-    text = """<option timestep="0.0005"/><worldbody><body name="target" mocap="true" pos="0 0 1"/>
+    text = """<option timestep="0.0005"/><worldbody><body name="target" mocap="true" pos="0 0 1">
+    <site name="mark"/></body>
     <body name="hand" pos="0 0 1"><joint type="slide" axis="1 0 0" range="-.1 .1"/><joint type="slide"/>
     <geom size=".1"/></body></worldbody><equality><weld body1="target" body2="hand"/></equality>
     <sensor><framepos name="aim" objtype="xbody" objname="target"/></sensor>

@@ -69,11 +69,14 @@ class LinkWriter(ModelBuilder):
             self._add_link(name)
             if index:
                 self._add_joints(self._bodies.by_name[name])
+        self._contact_rules = self._contacts.rules(names)
+
+    def add_sites(self) -> None:
+        """The named ones, of the bodies that have been added."""
         for site in self._inventory.all("site"):
-            if site.body in names and site.key not in self._inventory.unnamed:
+            if site.body in self._links and site.key not in self._inventory.unnamed:
                 wanted = f"site:{site.name}" if site.name in self._taken_links else site.name
                 self._weld(site.body, self._massless_link(wanted, site), site_pose(site), site)
-        self._contact_rules = self._contacts.rules(names)
 
     def _add_link(self, name: str) -> None:
         geoms = self._bodies.geoms_of(name)

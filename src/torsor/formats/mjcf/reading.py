@@ -61,6 +61,7 @@ class Reading:
             name: None for name, body in self.bodies.by_name.items() if body.item.key not in without
         }
         writer = self.writer(self.inventory.document.name, bodies)
+        writer.add_sites()
         self._add_transmissions(writer)
         calibration = Calibration(self._built(writer))
         self._add_forces(writer, calibration)
