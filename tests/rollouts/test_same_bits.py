@@ -85,7 +85,7 @@ SCENES = {
             terrain("mesh", hills(9, 1, 0.05, 0.5), (1, 1), position=(0.5, 0.5, 0), name="rocks"),
             *tiles(rng),
             *solids(rng, folder, 4),
-            {"name": "egg", "shape": "ellipsoid", "radii": (0.1, 0.07, 0.05), "position": (0.4, 0.3, 0.2)},
+            {"name": "egg", "mass": 1, "shape": "ellipsoid", "radii": (0.1, 0.07, 0.05), "position": (0.4, 0.3, 0.2)},
         ],
         "dt": 0.004,
     },
