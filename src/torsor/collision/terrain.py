@@ -11,23 +11,20 @@ Mostly the shape lies on one flat patch. Then it has the points that it would ha
 import math
 
 from torsor.collision.bounds import bounds_of
-from torsor.collision.candidates import MOST_POINTS, keep_four, offer, offer_witness
+from torsor.collision.candidates import offer, offer_witness
 from torsor.collision.clipping import is_flat, offer_overlap
-from torsor.collision.narrow import Pose, copy_solid, offer_on_plane
+from torsor.collision.narrow import Pose, copy_solid
 from torsor.collision.one_triangle import (
     OPEN,
-    RESTED_ON,
-    SETTLED,
     add_if_near,
     heights_of,
-    is_above,
-    is_out_of_reach,
     make_b,
     measure,
     measure_to_plane,
     refine,
 )
-from torsor.collision.primitives import Z, axis, on_side, skin, unit
+from torsor.collision.patches import feature_of_face, hold, rest_on, rest_on_patches, stays_above_all
+from torsor.collision.primitives import Z, axis, on_side, skin
 from torsor.collision.space import CYLINDER, ELLIPSOID, HEIGHT_FIELD, NearTriangle, Query, Solid, Terrains
 from torsor.collision.support import has_outline, joined, support_point
 from torsor.collision.terrain_triangles import is_over, surface_at, triangles_near
@@ -41,112 +38,6 @@ from torsor.spatial.vectors import ZERO, Vec3
 _MOST_TRIANGLES = 1024
 _SHEER = 8  # an edge that rises this many times more than it recedes from the shape is a real one
 _BURIED = 0.25  # of the size. From deeper in a height field, the shortest way out of one triangle may be sideways
-_STEPS_OF_NORMAL = 1024  # a feature tells faces apart whose normals differ by the inverse of this
-
-
-@procedure
-def _hold(query: Query, normal: Vec3, offset: float, is_whole: bool) -> None:
-    for plane in query.search.planes:
-        if is_flat(plane.normal, normal) and abs(plane.offset - offset) <= FLUSH * query.size:
-            plane.is_whole |= is_whole
-            return
-    plane = query.search.planes.push()
-    plane.normal, plane.offset, plane.is_whole, plane.is_foreign = normal, offset, is_whole, False
-
-
-@inline
-def _feature_of_face(normal: Vec3) -> int:
-    """The same for all triangles of a flat patch."""
-    x, y, z = normal * _STEPS_OF_NORMAL + Vec3(1, 1, 1) * (_STEPS_OF_NORMAL + 0.5)
-    return joined(joined(int(x), 4 * _STEPS_OF_NORMAL + int(y)), int(z))
-
-
-@procedure
-def _plane_points(query: Query, normal: Vec3, offset: float) -> None:
-    query.points.clear()
-    query.least = math.inf
-    offer_on_plane(query, normal, offset)
-    if len(query.points) > MOST_POINTS:
-        keep_four(query)
-
-
-@procedure
-def _rest_on(query: Query, normal: Vec3, offset: float) -> None:
-    _plane_points(query, normal, offset)
-    _hold(query, normal, offset, True)
-    for point in query.points:
-        point.feature = joined(point.feature, _feature_of_face(normal))
-        query.search.kept.append(point)
-
-
-@procedure
-def _is_on_patch(query: Query, point: Vec3, normal: Vec3, offset: float) -> bool:
-    """Whether a point is over some triangle that lies in this plane."""
-    tolerance = FLUSH * query.size
-    for triangle in query.search.triangles:
-        lowest, highest = heights_of(triangle, normal, offset)
-        is_in_plane = max(-lowest, highest) <= tolerance and triangle.face.dot(normal) > 0.5
-        if is_in_plane and is_above(triangle, point, tolerance):
-            return True
-    return False
-
-
-@inline
-def _lies_on_patch(query: Query, triangle: NearTriangle, offset: float) -> bool:
-    """Whether all its points on the triangle's plane are on the surface. A tip behind it must have gone through."""
-    normal, inside = triangle.face, query.search.inside
-    if triangle.gap < -FLUSH * query.size:
-        height, tip = normal.dot(inside) - offset, triangle.witness - normal * skin(query.a)
-        if not _is_on_patch(query, inside + (tip - inside) * (height / (height - triangle.gap)), normal, offset):
-            return False
-    _plane_points(query, normal, offset)
-    for point in query.points:
-        if len(query.points) > 1 and not _is_on_patch(query, point.position, normal, offset):
-            return False
-    return True
-
-
-@inline
-def _stays_above_all(query: Query) -> bool:
-    """Whether the shape is not expected to reach a plane over all the triangles. If so, that stands in for them."""
-    triangles, normal, offset = query.search.triangles, ZERO * 1.0, -math.inf
-    for triangle in triangles:
-        normal += triangle.face
-    normal = unit(normal, Z)
-    for triangle in triangles:
-        offset = max(offset, heights_of(triangle, normal, 0)[1])
-    gap = normal.dot(support_point(query.hulls, query.a, -normal)) - skin(query.a) - offset
-    if not is_out_of_reach(query, normal, gap):
-        return False
-    _rest_on(query, normal, offset)
-    return True
-
-
-@inline
-def _is_under_another(query: Query, triangle: NearTriangle) -> bool:
-    """Whether the holding plane of another shape hides all of it."""
-    for plane in query.search.planes:
-        is_under = heights_of(triangle, plane.normal, plane.offset)[1] <= FLUSH * query.size
-        if is_under and not is_flat(plane.normal, triangle.face):
-            return True
-    return False
-
-
-@inline
-def _rest_on_patches(query: Query) -> None:
-    """Where the shape lies on a patch as on a plane, that settles every triangle on or under the plane."""
-    triangles = query.search.triangles
-    for triangle in triangles:
-        offset = triangle.face.dot(triangle.p)
-        is_candidate = triangle.state == OPEN and triangle.is_under_tip and not _is_under_another(query, triangle)
-        if is_candidate and _lies_on_patch(query, triangle, offset):
-            for other in triangles:
-                if heights_of(other, triangle.face, offset)[1] <= FLUSH * query.size:
-                    other.state = SETTLED
-            triangle.state = RESTED_ON
-    for triangle in triangles:
-        if triangle.state == RESTED_ON:
-            _rest_on(query, triangle.face, triangle.face.dot(triangle.p))
 
 
 @inline
@@ -213,11 +104,11 @@ def _offer_triangle(query: Query, triangle: NearTriangle) -> None:
         elif looks_ahead:
             _offer_ahead(query, triangle, normal, nearest)
     if is_own:
-        _hold(query, normal, normal.dot(nearest), True)
+        hold(query, normal, normal.dot(nearest), True)
     elif is_flat(normal, triangle.face):
-        _hold(query, triangle.face, triangle.face.dot(triangle.p), False)
+        hold(query, triangle.face, triangle.face.dot(triangle.p), False)
     p, q, r = triangle.features
-    own = _feature_of_face(triangle.face) if is_flat(normal, triangle.face) else joined(int(p + q), int(q + r))
+    own = feature_of_face(triangle.face) if is_flat(normal, triangle.face) else joined(int(p + q), int(q + r))
     for point in query.points:
         point.feature = joined(point.feature, own)
         query.search.offered.append(point)
@@ -261,7 +152,7 @@ def lifts_out(terrains: Terrains, query: Query, point: Vec3, least_depth: float)
     height, slope = surface_at(terrains, field, at.x, at.y)
     if not height - at.z > least_depth or (least_depth > 0 and slope.dot(slope) > 2):  # a tip in a wall goes sideways
         return False
-    _rest_on(query, Z * 1.0, height - search.centre.z)
+    rest_on(query, Z * 1.0, height - search.centre.z)
     return True
 
 
@@ -299,7 +190,7 @@ def end_search(query: Query, terrain: Solid, position: Vec3) -> None:
 @inline
 def hold_by_another(query: Query, terrain: Solid, position: Vec3, normal: Vec3, through: Vec3) -> None:
     """Add the plane of a contact with another fixed shape, given in the world, which hides edges too."""
-    _hold(query, terrain.rotation.T @ normal, normal.dot(through - position), True)
+    hold(query, terrain.rotation.T @ normal, normal.dot(through - position), True)
     query.search.planes[len(query.search.planes) - 1].is_foreign = True
 
 
@@ -311,11 +202,11 @@ def touch_terrain(terrains: Terrains, query: Query) -> None:
         return
     while not _gather(terrains, query):
         search.width = min(search.width, terrains.items[search.terrain].high.norm()) / 4
-    if len(search.triangles) and _stays_above_all(query):
+    if len(search.triangles) and stays_above_all(query):
         return
     for triangle in search.triangles:
         measure_to_plane(query, triangle)
-    _rest_on_patches(query)
+    rest_on_patches(query)
     if len(search.kept) or not lifts_tip_out(terrains, query):
         _offer_open_triangles(query)
 
