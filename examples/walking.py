@@ -1,8 +1,8 @@
 """A quadruped learns to follow velocity commands over rough ground, under pushes. It learns with NumPy alone.
 
-The policy is linear and starts at zero, which is standing still; it gets a clock, but no gait. It learns by the natural
-policy gradient. Worlds come in pairs that differ only in the sign of the jitter on their actions, so each is the
-other's baseline. Give a file name and a number of iterations in place of walk.html and 70.
+The policy is linear and starts at zero, which is standing still. It is given a trot's timing, but no motion of the
+legs. It learns by the natural policy gradient: worlds come in pairs that differ only in the sign of the jitter on their
+actions, so each is the other's baseline. Give a file name and a number of iterations in place of walk.html and 70.
 """
 
 import sys
