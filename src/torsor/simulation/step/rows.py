@@ -177,7 +177,7 @@ def _keep_contact_impulses(world: World) -> None:
             contact.turning_drift = row.frame.T @ row.correction / row.length if is_uncorrected else ZERO
         elif row.kind == CONTACT:
             contact = world.found[row.source]
-            contact.impulse = row.frame.T @ row.impulse if row.impulse.x != 0 else ZERO
+            contact.impulse = row.frame.T @ row.impulse
             contact.impact_impulse = row.frame.T @ row.impact_impulse if island.has_impacts else ZERO
             contact.next_hold = row.next_hold
             if row.next_hold == ANCHORED:
