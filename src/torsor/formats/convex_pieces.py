@@ -95,8 +95,10 @@ def _convex_pieces(vertices: Any, faces: Indices) -> list[Any]:
         return []
     if pieces := _components_if_convex(vertices, faces):
         return pieces
-    places, numbers = np.unique(vertices, axis=0, return_inverse=True)
-    return _components_if_convex(places, numbers.reshape(-1)[faces])
+    order = np.lexsort(vertices.T[::-1])  # several times quicker than np.unique of rows
+    is_new = np.append(True, np.diff(vertices[order], axis=0).any(axis=1))
+    numbers = (np.cumsum(is_new) - 1)[np.argsort(order)]
+    return _components_if_convex(vertices[order][is_new], numbers[faces])
 
 
 def _components_if_convex(vertices: Any, faces: Indices) -> list[Any]:

@@ -41,8 +41,6 @@ class OnDevice(OneWorld):
     So the driver knows every call, and with that the size of the stack.
     """
 
-    hint_if_long = "noinline"  # the driver's time to compile a function is worse than linear in its length
-
     def call_by_address(self, kind: str, result: str, address: Ref, pointers: list[str]) -> str:
         name = f"dispatch.{kind}.{len(pointers)}"
         self.linker.module.declare(result, name, ["i64", *["ptr"] * len(pointers)])

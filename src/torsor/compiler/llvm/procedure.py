@@ -33,8 +33,6 @@ class Linker(Protocol):
 class OneWorld:
     """The function gives a status, which is 0 unless it or a callee stopped the run, and then its results."""
 
-    hint_if_long = ""
-
     def __init__(self, linker: Linker, procedure: Procedure) -> None:
         self.linker, self.procedure, self.form = linker, procedure, linker.form
         self.symbol = procedure.name
@@ -106,8 +104,9 @@ class OneWorld:
                 f"insertvalue {kind} {returned}, {result} {self.value(ref, self.varies(ref))}, {place}"
             )
         self.lines.append(f"ret {kind} {returned}")
-        hint = "alwaysinline" if len(self._nodes) <= _SHORT_PROCEDURE else self.hint_if_long
-        hint = hint if self.procedure.may_be_inlined else "noinline"
+        # The time to compile a function is worse than linear in its length, so long ones stay apart.
+        is_short = len(self._nodes) <= _SHORT_PROCEDURE
+        hint = "alwaysinline" if is_short and self.procedure.may_be_inlined else "noinline"
         all_parameters = [*parameters, *self.hidden_parameters()]
         self.linker.module.define(f"internal fastcc {kind}", self.symbol, all_parameters, self.stack + self.lines, hint)
 
