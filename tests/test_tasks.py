@@ -7,6 +7,7 @@ from numpy.testing import assert_array_equal
 
 import torsor as ts
 from benchmarks import outcomes
+from benchmarks.peers.mjcf import rigid_bodies
 from benchmarks.races import peer_of
 from tests.support.tasks import TASKS, task
 
@@ -61,6 +62,7 @@ def test_the_same_links_collide_in_both_engines(name):
     scene, rng, seen = task(name).scene, np.random.default_rng(0), set()
     robot, peer = scene.robot[0], peer_of(scene)
     model, prefix = robot["model"], robot["name"] + "/"
+    body_of = {prefix + link: prefix + body for link, body in rigid_bodies(model)[0].items()}
     for _ in range(30):
         simulation, pose = ts.Simulation(scene), model.random_configuration(rng)
         q = simulation.q
@@ -71,8 +73,10 @@ def test_the_same_links_collide_in_both_engines(name):
         mujoco.mj_forward(peer.model, peer.data)
         ours = [((each.a, each.b), each.gap) for each in simulation.contacts()]
         theirs = [([peer.model.geom(k).name.split("#")[0] for k in each.geom], each.dist) for each in peer.data.contact]
-        for one, other in ((ours, theirs), (theirs, ours)):
-            deep = {frozenset(pair) for pair, gap in one if gap < -1e-3 and all(prefix in link for link in pair)}
-            assert deep <= {frozenset(pair) for pair, _ in other}
+        # Of welded links, torsor leaves out one that another hides. So MuJoCo's pairs are sought by rigid body.
+        for one, other, names in ((ours, theirs, {}), (theirs, ours, body_of)):
+            deep = [pair for pair, gap in one if gap < -1e-3 and all(prefix in link for link in pair)]
+            deep = {frozenset(map(names.get, pair, pair)) for pair in deep}
+            assert deep <= {frozenset(map(names.get, pair, pair)) for pair, _ in other}
             seen |= deep
     assert len(seen) >= 5

@@ -28,8 +28,9 @@ POSITION, VELOCITY = 5e-4, 1e-2  # m or rad, and the same a second
 VELOCITY_IN_PYRAMID = 0.1
 # The release left the sliding puck's load on two of its four points, so it spun up too slowly. Its entries:
 PUCK_Q, PUCK_V = np.arange(28, 35), np.arange(24, 30)
-# The release's PD added damping. Its dog is 0.6 mrad and 0.023 rad/s from a run in steps 40 times shorter.
-OF_DOG = {"dog/q": 6e-4, "dog/v": 0.023}
+# The release's PD added damping. Its dog is 0.6 mrad and 0.023 rad/s from a run in steps 40 times shorter, so
+# that error of the stored run comes on top of the tolerance.
+OF_DOG = {"dog/q": POSITION + 6e-4, "dog/v": VELOCITY + 0.023}
 
 
 def scene(name):

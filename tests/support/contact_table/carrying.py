@@ -68,10 +68,9 @@ def turntable(c: Conditions) -> Trial:
             ),
         ]
 
+    duration = max(_duration(c, 20 * c.pace), 2 * c.pace)  # long enough to reach its speed
     rider = cube(small, "cube", radius * c.forward + small.size / 2 * UP, friction=1.0)
-    return Trial(
-        scene_of(c, rider, robots=(table,)), _duration(c, 20 * c.pace), measures, c.steps_in(0.05 * c.pace), targets
-    )
+    return Trial(scene_of(c, rider, robots=(table,)), duration, measures, c.steps_in(0.05 * c.pace), targets)
 
 
 @functools.cache
