@@ -196,12 +196,13 @@ def test_sparks_that_ignore_each_other_may_coincide():
     ts.Simulation(ts.Scene(body=[GROUND, *sparks])).step()
 
 
-def test_a_chain_whose_step_would_take_too_long_is_refused():
+@pytest.mark.filterwarnings("error")  # which ends the test before the slow part
+def test_a_chain_whose_step_is_slow_is_warned_of_at_once():
     builder = ts.ModelBuilder()
     for k in range(500):
         builder.add_link(f"link{k}", mass=1, inertia=0.01)
         builder.add_joint(f"hinge{k}", "continuous", f"link{k - 1}" if k else "world", f"link{k}", xyz=(0.1, 0, 0))
-    with pytest.raises(ts.TorsorError, match=r"chains of up to 500 degrees of freedom.* one chain of 300"):
+    with pytest.raises(ts.TorsorWarning, match=r"chains of up to 500 degrees of freedom.* one chain of 300"):
         ts.Simulation(builder.build())
 
 

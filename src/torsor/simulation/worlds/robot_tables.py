@@ -14,7 +14,7 @@ from torsor.compiler.ir.layout import single_dtype
 from torsor.compiler.memory import Records
 from torsor.compiler.notation import NONE
 from torsor.core.arrays import Array
-from torsor.core.errors import TorsorError
+from torsor.core.errors import warn
 from torsor.dynamics.forces.parts import forces_of
 from torsor.dynamics.forces.pose import Pose
 from torsor.dynamics.forces.transmissions import actuator_length
@@ -37,7 +37,7 @@ from torsor.spatial.vectors import Vec3
 LONGEST_CHAIN = 300  # coordinates. A step of such a chain takes seconds, and the time grows with the cube of its length
 
 
-def refuse_long_chains(robot: RobotSetup) -> None:
+def warn_of_long_chains(robot: RobotSetup) -> None:
     """Factoring M costs each coordinate the square of the number that are above it."""
     depths, work = {WORLD: 0}, 0
     for index, body in enumerate(robot.model._tree.bodies):
@@ -45,9 +45,9 @@ def refuse_long_chains(robot: RobotSetup) -> None:
         depths[index] = above + len(body.mobility.S) * (not body.follows)
         work += sum(depth * depth for depth in range(above, depths[index]))
     if work > LONGEST_CHAIN**3 / 3:
-        raise TorsorError(
-            f"robot {robot.name!r} has chains of up to {max(depths.values()):,} degrees of freedom, and a step would "
-            f"take too long: the limit is the work of one chain of {LONGEST_CHAIN}; give it fewer and longer links, or "
+        warn(
+            f"robot {robot.name!r} has chains of up to {max(depths.values()):,} degrees of freedom, and a step will "
+            f"be slow: one chain of {LONGEST_CHAIN} already takes seconds; give it fewer and longer links, or "
             'use integrator = "rk4", which has no contact'
         )
 

@@ -33,7 +33,7 @@ from torsor.simulation.worlds.colliders import Colliders, attachments_of, collid
 from torsor.simulation.worlds.crowding import Crowding
 from torsor.simulation.worlds.drives import drives_of
 from torsor.simulation.worlds.mechanism_tables import mechanisms_of
-from torsor.simulation.worlds.robot_tables import PlacedRobot, refuse_long_chains
+from torsor.simulation.worlds.robot_tables import PlacedRobot, warn_of_long_chains
 
 _stages: weakref.WeakKeyDictionary[Scene, Stage] = weakref.WeakKeyDictionary()
 
@@ -44,7 +44,7 @@ class Stage:
     def __init__(self, setup: Setup, colliders: Colliders | None = None) -> None:
         self.setup = setup
         for robot in setup.robots if setup.integrator == "impulse" else ():
-            refuse_long_chains(robot)
+            warn_of_long_chains(robot)
         self.colliders = colliders_of(without_start_overlaps(setup)) if colliders is None else colliders
         self.bodies = [body for body in setup.bodies if not body.fixed]
         self.sizes = Counter(carrier=len(self.bodies))
