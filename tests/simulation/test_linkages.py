@@ -24,6 +24,12 @@ def free_run(model, q, v, duration=10, dt=0.001):
     return run["robot/q"]
 
 
+def not_compared(model):
+    """The entries of v that change when a delta robot's rod spins idly about itself. The others fix all its points."""
+    spins = [model.v_index(name).start for name in model.joint_names if name.endswith("_elbow")]
+    return [*spins, *range(model.nv)[model.v_index("wrist")]] if spins else []
+
+
 @pytest.mark.parametrize("name", RUNS)
 def test_a_linkage_follows_its_closed_form_for_ten_seconds(name):
     make, angle, rate = RUNS[name]
@@ -34,7 +40,8 @@ def test_a_linkage_follows_its_closed_form_for_ten_seconds(name):
         q = free_run(linkage.model, *linkage.state(angle, rate), dt=dt)[:: round(0.02 / dt)]
         assert np.abs(q[:, 0] - expected).max() < 1e3 * dt**2 * travel
         on_branch = np.array([linkage.q_at(each) for each in q[::10, 0]])
-        assert np.abs(np.sin(ts.difference(linkage.model, q[::10], on_branch) / 2)).max() < 1e-3
+        errors = ts.difference(linkage.model, q[::10], on_branch)
+        assert np.abs(np.sin(np.delete(errors, not_compared(linkage.model), axis=1) / 2)).max() < 1e-3
 
 
 @pytest.mark.parametrize(("scale", "masses"), [(0.02, (1e-4, 1e-4, 1e-4)), (100, (1e3, 1e-2, 1e4))])
@@ -48,6 +55,12 @@ def test_other_sizes_and_great_ratios_of_mass(scale, masses):
 def test_a_fast_crank_does_not_drift_in_energy_at_coarse_steps():
     linkage = made(four_bar)
     assert free_run(linkage.model, *linkage.state(1.0, 15), dt=0.004)[-1, 0] > 100
+
+
+@pytest.mark.parametrize(("excess", "dt"), [(1e-5, 0.001), (1e-3, 0.001), (-1e-4, 0.004)])
+def test_a_linkage_that_just_misses_a_singular_pose_keeps_its_energy(excess, dt):
+    linkage = four_bar(0.1, 0.3, 0.1 + excess, 0.3)
+    free_run(linkage.model, *linkage.state(1.0, 10), duration=3, dt=dt)
 
 
 def test_a_parallelogram_that_is_driven_slowly_through_flat_stays_one():

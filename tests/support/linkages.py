@@ -130,9 +130,14 @@ def slider_crank(crank=0.1, rod=0.3, masses=(0.3, 0.4, 0.5)):
 DELTA = {"base": 0.12, "arm": 0.2, "rod": 0.45, "platform": 0.04, "width": 0.08}
 
 
-def delta():
-    """Three counterweighted arms, each with two rods on ball joints. Its closed form is for all three moving alike."""
+def delta(flat=False):
+    """Three counterweighted arms, each with two rods on ball joints. Its closed form is for all three moving alike.
+
+    If `flat`, its rods just reach the platform when the arms are level. All then lie in one plane, where the loops lose
+    three of their rows and the platform could go on either up or down.
+    """
     base, arm, rod, platform, width = DELTA.values()
+    rod = base + arm - platform if flat else rod
     b = ts.ModelBuilder("delta")
     b.add_link("platform", mass=0.5, inertia=5e-4)
     for k in range(3):
@@ -157,7 +162,9 @@ def delta():
     def rods(angle):
         shoulder = np.array([base, 0, 0 * angle])
         elbow = shoulder + at(arm, angle)
-        wrist = np.array([platform, 0, elbow[2] - np.sqrt(rod**2 - (elbow[0] - platform) ** 2)])
+        reach = elbow[0] - platform
+        drop = -np.tan(angle / 2) * np.sqrt(arm * (1 + np.cos(angle)) * (rod + reach)) if flat else None
+        wrist = np.array([platform, 0, elbow[2] - (drop if flat else np.sqrt(rod**2 - reach**2))])
         weight = shoulder + at(0.15, angle - 2.3)
         return [(3 * 0.3, shoulder, elbow), (6 * 0.05, elbow, wrist), (0.5, wrist, wrist), (3.0, weight, weight)]
 
@@ -208,7 +215,7 @@ def gripper(lift=False):
     return Linkage(b.build(joint_order=joints + ["lift"] * lift), q_at, rods)
 
 
-# Each with its first angle and rate. The last three pass through singular poses.
+# Each with its first angle and rate. The last four pass through singular poses.
 RUNS = {
     "four-bar": (four_bar, 1.0, 0.0),
     "slider-crank": (slider_crank, 1.0, 5.0),
@@ -217,6 +224,7 @@ RUNS = {
     "parallelogram": (parallelogram, 1.0, 10.0),
     "isosceles slider-crank": (lambda: slider_crank(rod=0.1), 1.0, 0.0),
     "gripper, through flat": (gripper, 0.5, 0.0),
+    "delta robot, through flat": (lambda: delta(flat=True), 0.3, 0.0),
 }
 
 

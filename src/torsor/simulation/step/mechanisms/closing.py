@@ -19,6 +19,7 @@ from torsor.compiler.notation import Shared, Span, by_width, inline, procedure
 from torsor.constraints.spring import stretch_error
 from torsor.simulation.step.free_bodies import displacement
 from torsor.simulation.step.jacobians import coordinate_of, unwhiten
+from torsor.simulation.step.mechanisms.bending import note_bend
 from torsor.simulation.step.mechanisms.drift import take_out_drift
 from torsor.simulation.step.mechanisms.elimination import is_held
 from torsor.simulation.step.mechanisms.placing import place_body, place_robot
@@ -257,6 +258,7 @@ def close(world: World, mechanism: Mechanism, part: IslandPart) -> None:
     for k in range(mechanism.first_triple, mechanism.end_triple):
         world.mechanisms.velocity[k] = world.island.triples[k + part.offset].velocity
     _mend(world, mechanism, world.mechanisms.velocity, True)
+    note_bend(world, mechanism, part, world.mechanisms.velocity, True)
     _keep_impulses(world, mechanism, part)
     world.overruns |= is_too_taut(world, mechanism)
     for member in world.mechanisms.members[mechanism.first_member : mechanism.end_member]:

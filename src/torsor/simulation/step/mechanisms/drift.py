@@ -78,7 +78,7 @@ def take_out_drift(world: World, mechanism: Mechanism, part: IslandPart) -> bool
     Gives whether it did. Free bodies come first among the members: they do not drift, and keep their momentum exactly.
     A greater error than θ² is a true loss, as when the first velocity does not fit the loops.
     """
-    work, turn = world.mechanisms, part.turn
+    work, turn = world.mechanisms, max(part.turn, 2 * part.bend)
     if turn < _SLOW or mechanism.is_driven or work.members[mechanism.first_member].actor < len(world.bodies):
         return False
     energy = _held_energy(world, mechanism)

@@ -15,6 +15,7 @@ projected there. Otherwise a contact that the loops already keep from closing wo
 from torsor.compiler.notation import Shared, by_width, inline, procedure
 from torsor.constraints.row import DRY_FRICTION, LIMIT, Row, finish_row
 from torsor.simulation.step.islands import add_mover
+from torsor.simulation.step.mechanisms.bending import note_bend
 from torsor.simulation.step.mechanisms.placing import place_ahead, spring_gap
 from torsor.simulation.step.mechanisms.projection import factorise, linearise, project, rate_of
 from torsor.simulation.step.mechanisms.records import SPRING, IslandPart, Mechanism
@@ -45,7 +46,7 @@ def _whiten_at_middle(world: World, mechanism: Mechanism, part: IslandPart) -> N
             for k in range(robot.first_dof, robot.end_dof):
                 if work.turns[k] and work.is_in_equality[k]:
                     fastest = max(fastest, abs(world.dofs[k].v))
-    part.turn = fastest * world.settings.dt
+    part.turn, part.bend = fastest * world.settings.dt, 0.0
 
 
 @inline
@@ -59,6 +60,7 @@ def _project_velocities(world: World, mechanism: Mechanism, part: IslandPart) ->
         lacking = rate_of(world, index, work.middle.Y, work.scratch) + work.middle.rows[index].bias
         work.scratch[mechanism.first_slack + index - mechanism.first_soft] = -lacking
     project(world, mechanism, work.middle, work.scratch, True)
+    note_bend(world, mechanism, part, work.scratch, False)
     project(world, mechanism, work.middle, work.velocity, True)
     for k in range(mechanism.first_triple, mechanism.end_triple):
         triples[k + part.offset].start, triples[k + part.offset].free = work.scratch[k], work.velocity[k]

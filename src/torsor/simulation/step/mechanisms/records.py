@@ -168,6 +168,7 @@ class IslandPart(Record):
     first_projected: Shared[int]
     end_projected: Shared[int]
     turn: float  # rad: the most that anything in its equalities turns in this step
+    bend: float  # rad: how far the direction that they allow turns in half of it, unless that is too far
 
 
 class Mechanisms(Record):
