@@ -1,4 +1,4 @@
-"""Forward dynamics by the articulated body algorithm, or through M where mimic joints rule that out."""
+"""Forward dynamics by the articulated body algorithm, or through M where mimic joints or tendons rule that out."""
 
 from torsor.compiler.scalar import Scalar, is_zero
 from torsor.dynamics.factor import Factor, factor_at
@@ -10,7 +10,7 @@ from torsor.dynamics.kinematics import (
     velocities,
 )
 from torsor.dynamics.pivots import Pivots
-from torsor.dynamics.rnea import inverse_dynamics
+from torsor.dynamics.rnea import armature_torques, inverse_dynamics
 from torsor.model.tree import WORLD, Tree
 from torsor.spatial.inertias import Matrix6
 from torsor.spatial.plucker import NO_FORCE, Force
@@ -18,7 +18,7 @@ from torsor.spatial.plucker import NO_FORCE, Force
 
 def forward_dynamics(tree: Tree, q: Vector, v: Vector, tau: Vector, external: Loads | None = None) -> list[Scalar]:
     """a = M(q)⁻¹ (τ - V(q, v) - G(q) + Σ Jᵀ f)."""
-    if not any(body.follows and not body.is_rotor for body in tree.bodies):
+    if not tree.heavy_tendons and not any(body.follows and not body.is_rotor for body in tree.bodies):
         return _articulated_bodies(tree, q, v, tau, external or {})
     return through_mass_matrix(tree, factor_at(tree, q), q, v, tau, external)
 
@@ -44,7 +44,8 @@ def _articulated_bodies(tree: Tree, q: Vector, v: Vector, tau: Vector, external:
         pA[i], c[i] = pA[i] + V.cross_force(tree.bodies[i].inertia @ V), product
 
     IA = [body.inertia.matrix() for body in tree.bodies]
-    U, D, u = [NO_FORCE] * tree.nv, tree.armatures(), list(tau)
+    U, D = [NO_FORCE] * tree.nv, tree.armatures()
+    u = [given - taken for given, taken in zip(tau, armature_torques(tree, v, [0] * tree.nv), strict=True)]
     gain, free, pivots = list(U), list(u), Pivots(tree, X_up)
     for i, body in reversed(list(enumerate(tree.bodies))):
         I, p = IA[i], pA[i] + IA[i] @ c[i]

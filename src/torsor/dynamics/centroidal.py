@@ -6,6 +6,7 @@ from torsor.compiler.scalar import Scalar, require
 from torsor.core.errors import ModelError
 from torsor.dynamics.crba import composite_inertias
 from torsor.dynamics.kinematics import Vector, body_velocities, parent_transforms, world_transforms
+from torsor.dynamics.tendon_inertia import tendon_inertias
 from torsor.model.tree import WORLD, Tree
 from torsor.spatial.plucker import NO_FORCE, Force, Transform
 from torsor.spatial.vectors import IDENTITY, Vec3
@@ -45,7 +46,9 @@ def centroidal_momentum_matrix(tree: Tree, q: Vector) -> list[tuple[Scalar, ...]
 def kinetic_energy(tree: Tree, q: Vector, v: Vector) -> Scalar:
     V = body_velocities(tree, parent_transforms(tree, q), v)
     bodies = sum(V[i].dot(body.inertia @ V[i]) for i, body in enumerate(tree.bodies))
-    return (bodies + sum(armature * rate * rate for armature, rate in zip(tree.armatures(), v, strict=True))) / 2
+    of_tendons = [(armature, length.rate(v)) for length, armature in tendon_inertias(tree, q)]
+    geared = [*zip(tree.armatures(), v, strict=True), *of_tendons]
+    return (bodies + sum(armature * rate * rate for armature, rate in geared)) / 2
 
 
 def potential_energy(tree: Tree, q: Vector) -> Scalar:

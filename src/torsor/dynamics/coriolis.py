@@ -7,11 +7,20 @@ dI/dt - 2 B is skew. Summing I and B over subtrees leaves one pass down the ance
 from itertools import pairwise
 
 from torsor.dynamics.crba import composite_inertias
-from torsor.dynamics.kinematics import Matrix, Vector, body_velocities, parent_transforms, zeros
+from torsor.dynamics.kinematics import (
+    Matrix,
+    Vector,
+    add_block,
+    body_velocities,
+    floating_armatures,
+    parent_transforms,
+    zeros,
+)
+from torsor.dynamics.tendon_inertia import refuse_tendon_inertia
 from torsor.model.tree import WORLD, Tree
 from torsor.spatial.inertias import Inertia, Matrix6
 from torsor.spatial.plucker import Motion
-from torsor.spatial.vectors import ZERO_MATRIX
+from torsor.spatial.vectors import ZERO_MATRIX, Vec3
 
 
 def body_factor(I: Inertia, v: Motion) -> Matrix6:
@@ -21,12 +30,15 @@ def body_factor(I: Inertia, v: Motion) -> Matrix6:
 
 
 def coriolis_matrix(tree: Tree, q: Vector, v: Vector) -> Matrix:
+    refuse_tendon_inertia(tree, "the Coriolis matrix")
     X_up = parent_transforms(tree, q)
     V = body_velocities(tree, X_up, v)
     IC = composite_inertias(tree, X_up)
     BC = [body_factor(body.inertia, V[i] * (1 / 2)) for i, body in enumerate(tree.bodies)]
     columns = [[(k, S, V[i].cross(S)) for k, S in body.columns()] for i, body in enumerate(tree.bodies)]
     C = zeros(tree.nv, tree.nv)
+    for k, armature in floating_armatures(tree):
+        add_block(C, k + 3, k + 3, Vec3(*v[k : k + 3]).skew() * armature)
     for i, body in reversed(list(enumerate(tree.bodies))):
         for k, S_k, S_k_rate in columns[i]:
             F1, F2, F3 = IC[i] @ S_k_rate + BC[i] @ S_k, IC[i] @ S_k, BC[i].T @ S_k

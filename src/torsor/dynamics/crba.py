@@ -1,9 +1,10 @@
 """The mass matrix by the composite rigid body algorithm."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, product
 
 from torsor.dynamics.kinematics import Matrix, Vector, parent_transforms, zeros
+from torsor.dynamics.tendon_inertia import tendon_inertias
 from torsor.model.tree import WORLD, Tree
 from torsor.spatial.inertias import Inertia
 from torsor.spatial.plucker import Transform
@@ -36,4 +37,7 @@ def mass_matrix(tree: Tree, q: Vector) -> Matrix:
                     coupling = S_j.dot(F)
                     M[j][k] = M[j][k] + coupling
                     M[k][j] = M[k][j] + coupling  # twice on the diagonal, if a joint mimics its ancestor
+    for length, armature in tendon_inertias(tree, q):
+        for (j, J_j), (k, J_k) in product(length.jacobian.items(), repeat=2):
+            M[j][k] = M[j][k] + J_j * J_k * armature
     return M

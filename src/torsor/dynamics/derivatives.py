@@ -24,11 +24,20 @@ from torsor.dynamics.aba import through_mass_matrix
 from torsor.dynamics.coriolis import body_factor
 from torsor.dynamics.factor import factor_at
 from torsor.dynamics.frames import Loads, body_forces, jacobian
-from torsor.dynamics.kinematics import Matrix, Vector, parent_transforms, upward_acceleration, zeros
+from torsor.dynamics.kinematics import (
+    Matrix,
+    Vector,
+    add_block,
+    floating_armatures,
+    parent_transforms,
+    upward_acceleration,
+    zeros,
+)
+from torsor.dynamics.tendon_inertia import refuse_tendon_inertia
 from torsor.model.tree import WORLD, Tree
 from torsor.spatial.joints import Floating, Spherical
 from torsor.spatial.plucker import NO_FORCE, NO_MOTION, NO_TRANSFORM, Motion, Transform, point_acceleration
-from torsor.spatial.vectors import ZERO
+from torsor.spatial.vectors import ZERO, Vec3
 
 Matrices = np.ndarray[Any, Any]  # of floats with batch axes, or of any scalar without
 
@@ -74,6 +83,7 @@ def inverse_dynamics_derivatives(
     tree: Tree, q: Vector, v: Vector, a: Vector, external: Loads | None = None
 ) -> tuple[Matrix, Matrix, Matrix]:
     """∂τ/∂q, ∂τ/∂v and ∂τ/∂a."""
+    refuse_tendon_inertia(tree, "the derivatives of the dynamics")
     X_up = parent_transforms(tree, q)
     applied = body_forces(tree, X_up, external or {})
     IC, BC, f, columns = [], [], [], []
@@ -86,6 +96,9 @@ def inverse_dynamics_derivatives(
     dq, dv, da = (zeros(tree.nv, tree.nv) for _ in range(3))
     for k, armature in enumerate(tree.armatures()):
         da[k][k] = armature
+    for k, armature in floating_armatures(tree):  # their ω × v
+        add_block(dv, k + 3, k, Vec3(*v[k + 3 : k + 6]).skew() * -armature)
+        add_block(dv, k + 3, k + 3, Vec3(*v[k : k + 3]).skew() * armature)
     for i, body in reversed(list(enumerate(tree.bodies))):
         for own_column in columns[i]:
             k, S = own_column.k, own_column.S

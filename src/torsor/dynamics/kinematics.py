@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from torsor.compiler.scalar import Scalar
+from torsor.compiler.scalar import Scalar, is_zero
 from torsor.model.tree import WORLD, Tree
+from torsor.spatial.joints import Floating
 from torsor.spatial.plucker import NO_MOTION, NO_TRANSFORM, Motion, Transform
-from torsor.spatial.vectors import ZERO
+from torsor.spatial.vectors import ZERO, Mat3, Vec3
 
 Vector = Sequence[Scalar]
 Matrix = list[list[Scalar]]
@@ -58,9 +59,30 @@ def accelerations(
         yield Motion(spin[i], ZERO), A[i]
 
 
+def armature_accelerations(tree: Tree, v: Vector, a: Vector) -> list[Scalar]:
+    """What the armatures resist. That is a, but a floating joint's linear v is in axes that turn, so it gains ω × v."""
+    resisted = list(a)
+    for k, _ in floating_armatures(tree):
+        resisted[k + 3 : k + 6] = Vec3(*a[k + 3 : k + 6]) + Vec3(*v[k : k + 3]).cross(Vec3(*v[k + 3 : k + 6]))
+    return resisted
+
+
+def floating_armatures(tree: Tree) -> Iterator[tuple[int, Scalar]]:
+    """The first entry of v and the armature of each floating joint that has one."""
+    for body in tree.bodies:
+        if isinstance(body.mobility, Floating) and not is_zero(body.armature):
+            yield body.v_index, body.armature
+
+
 def upward_acceleration(tree: Tree) -> Motion:
     """The acceleration of the world that has the same effect as gravity."""
     return Motion(ZERO, -tree.gravity)
+
+
+def add_block(matrix: Matrix, row: int, column: int, block: Mat3) -> None:
+    for i, entries in enumerate(block, row):
+        for j, entry in enumerate(entries, column):
+            matrix[i][j] = matrix[i][j] + entry
 
 
 def zeros(rows: int, columns: int) -> Matrix:

@@ -1,6 +1,15 @@
 """The matrix Y with Y(q, v, a) π = τ, for the inertial parameters π."""
 
-from torsor.dynamics.kinematics import Matrix, Vector, accelerations, parent_transforms, upward_acceleration, zeros
+from torsor.dynamics.kinematics import (
+    Matrix,
+    Vector,
+    accelerations,
+    armature_accelerations,
+    parent_transforms,
+    upward_acceleration,
+    zeros,
+)
+from torsor.dynamics.tendon_inertia import refuse_tendon_inertia
 from torsor.model.tree import WORLD, Tree
 from torsor.spatial.inertias import PARAMETER_NAMES, Inertia
 from torsor.spatial.plucker import NO_MOTION, Motion
@@ -11,6 +20,7 @@ _UNIT_BODIES = [Inertia.from_parameters([int(i == k) for i in range(_COUNT)]) fo
 
 def regressor(tree: Tree, q: Vector, v: Vector, a: Vector) -> Matrix:
     """A body's force is linear in its parameters, and reaches τ through the body's Jacobian."""
+    refuse_tendon_inertia(tree, "the regressor")
     X_up, (rigid, geared) = parent_transforms(tree, q), tree.parameter_owners()
     first_column = {i: _COUNT * place for place, i in enumerate(rigid)}
     Y = zeros(tree.nv, _COUNT * len(rigid) + len(geared))
@@ -23,7 +33,8 @@ def regressor(tree: Tree, q: Vector, v: Vector, a: Vector) -> Matrix:
             forces = [unit.net_force(V, A) for unit in _UNIT_BODIES]
             for k, S in J[i].items():
                 Y[k][first_column[i] : first_column[i] + _COUNT] = map(S.dot, forces)
+    resisted = armature_accelerations(tree, v, a)
     for column, i in enumerate(geared, start=_COUNT * len(rigid)):
         for k, _ in tree.bodies[i].columns():
-            Y[k][column] = tree.bodies[i].ratio * tree.bodies[i].ratio * a[k]
+            Y[k][column] = tree.bodies[i].ratio * tree.bodies[i].ratio * resisted[k]
     return Y

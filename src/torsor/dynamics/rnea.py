@@ -3,8 +3,16 @@
 from collections.abc import Iterator, Sequence
 
 from torsor.compiler.scalar import Scalar
+from torsor.dynamics.forces.pose import with_forces_along
 from torsor.dynamics.frames import Loads, body_forces
-from torsor.dynamics.kinematics import Vector, accelerations, parent_transforms, upward_acceleration
+from torsor.dynamics.kinematics import (
+    Vector,
+    accelerations,
+    armature_accelerations,
+    parent_transforms,
+    upward_acceleration,
+)
+from torsor.dynamics.tendon_inertia import inertial_forces
 from torsor.model.tree import WORLD, Tree
 from torsor.spatial.plucker import NO_FORCE, Force
 from torsor.spatial.vectors import ZERO
@@ -22,13 +30,18 @@ def joint_forces(tree: Tree, q: Vector, v: Vector, a: Vector, external: Loads | 
         f[body.parent] = f[body.parent] + X_up[i].force_back(f[i])
 
 
+def armature_torques(tree: Tree, v: Vector, a: Vector) -> list[Scalar]:
+    each = zip(tree.armatures(), armature_accelerations(tree, v, a), strict=True)
+    return [armature * rate for armature, rate in each]
+
+
 def inverse_dynamics(tree: Tree, q: Vector, v: Vector, a: Vector, external: Loads | None = None) -> list[Scalar]:
     """τ = M(q) a + V(q, v) + G(q) - Σ Jᵀ f."""
-    tau = [armature * rate for armature, rate in zip(tree.armatures(), a, strict=True)]
+    tau = armature_torques(tree, v, a)
     for i, f in joint_forces(tree, q, v, a, external):
         for k, S in tree.bodies[i].columns():
             tau[k] = tau[k] + S.dot(f)
-    return tau
+    return with_forces_along(tau, inertial_forces(tree, q, v, a))
 
 
 def joint_loads(tree: Tree, q: Vector, v: Vector, a: Vector, external: Loads | None = None) -> Sequence[Force]:

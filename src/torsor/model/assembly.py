@@ -99,6 +99,7 @@ def assemble(description: Description, *, welded: bool = True) -> Tree:
         nv,
         tuple(assembly.damping),
         tuple(assembly.friction),
+        tuple(tendon._inertia_only for tendon in description.tendons.values() if tendon.armature),
     )
 
 

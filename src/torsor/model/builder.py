@@ -10,21 +10,20 @@ from torsor.compiler.scalar import is_zero
 from torsor.core.errors import ModelError, unknown_name, warn
 from torsor.model import denavit_hartenberg, topology, values
 from torsor.model.actuators import Actuator, checked_actuator
+from torsor.model.arguments import arguments_in, checked_joint, checked_link, new_name, report_massless_joints
 from torsor.model.closures import DEFAULT_IMPEDANCE, BallLimit, Closures, Coupling, Loop, Softness
 from torsor.model.contact_rules import ContactRules
 from torsor.model.inertias import rigid_body
 from torsor.model.model import Model
-from torsor.model.parts import JOINT_KINDS, ONE_AXIS_KINDS, Description, Fluid, Joint, Link, Rotor, spring_rest
+from torsor.model.parts import Description, Fluid, Joint, Link, Rotor
 from torsor.model.references import resolved
 from torsor.model.sensors import Sensor, check_sensors, sensor_of
 from torsor.model.shapes import Box, Shape
 from torsor.model.tendons import Site, Tendon, checked_tendon
-from torsor.model.tree import Tree
 from torsor.spatial.inertias import NO_INERTIA
-from torsor.spatial.vectors import AXES, Vec3
+from torsor.spatial.vectors import Vec3
 
 MOST_LINKS = 10_000
-MOST_FRICTION = 1e50  # as for any number of a scene
 STANDARD_GRAVITY = (0, 0, -9.81)
 
 
@@ -103,24 +102,11 @@ class ModelBuilder:
 
         They have these coefficients of friction and restitution in a scene that gives the link none.
         """
-        what = _new_name("link", name, self._links)
+        given, what = arguments_in(locals()), new_name("link", name, self._links)
         if len(self._links) >= MOST_LINKS:
             raise ModelError(f"{what} is one too many: the limit is {MOST_LINKS:,} links")
-        if not isinstance(fluid_box, Box | None):
-            raise ModelError(f"fluid_box of {what} must be a torsor.Box, got {fluid_box!r}")
         body = rigid_body(what, mass, com, inertia, lambda message: self._doubt_inertia(name, message))
-        self._links[name] = Link(
-            name,
-            body,
-            _shapes(f"shapes of {what}", shapes),
-            _shapes(f"visuals of {what}", visuals),
-            _coefficient(f"friction of {what}", friction, MOST_FRICTION),
-            _coefficient(f"restitution of {what}", restitution, 1),
-            _coefficient(f"torsional friction of {what}", torsional_friction, MOST_FRICTION),
-            _coefficient(f"rolling friction of {what}", rolling_friction, MOST_FRICTION),
-            gravcomp=values.finite(f"gravcomp of {what}", gravcomp),
-            fluid_box=fluid_box,
-        )
+        self._links[name] = checked_link(body, **given)
 
     def add_joint(
         self,
@@ -153,36 +139,9 @@ class ModelBuilder:
         normal. With `mimic`, it has no coordinate: it is at `multiplier` times that joint's position, plus `offset`.
         A spring of this `stiffness` pulls it to `rest`, which is like its entries of q; 0 stands for their neutral.
         """
-        what = _new_name("joint", name, self._joints)
-        if kind not in JOINT_KINDS:
-            raise ModelError(f"{what} has an {unknown_name('kind', kind, JOINT_KINDS)}")
-        for role, other in (("parent", parent), ("child", child), ("mimic", "" if mimic is None else mimic)):
-            if not isinstance(other, str):
-                raise ModelError(f"{role} of {what} must be a name, got {other!r}")
-        if mimic is not None and kind not in (*ONE_AXIS_KINDS, "fixed"):
-            raise ModelError(f"{what} is {kind}, and only a revolute, continuous or prismatic joint can mimic another")
-        unit = values.direction(f"axis of {what}", axis) if kind in (*ONE_AXIS_KINDS, "planar") else AXES[0]
-        self._joints[name] = Joint(
-            name,
-            kind,
-            parent,
-            child,
-            values.placement(what, xyz, rpy),
-            (unit.x, unit.y, unit.z),
-            *_range(what, kind, lower, upper),
-            _limit(f"effort of {what}", effort),
-            _limit(f"velocity of {what}", velocity),
-            values.not_negative(f"damping of {what}", damping),
-            values.not_negative(f"friction of {what}", friction),
-            values.not_negative(f"armature of {what}", armature),
-            None if kind == "fixed" else mimic,
-            values.number(f"multiplier of {what}", multiplier),
-            values.number(f"offset of {what}", offset),
-            stiffness=values.magnitude(f"stiffness of {what}", stiffness),
-            rest=spring_rest(f"rest of {what}", kind, rest),
-            actuator_force_range=values.interval(f"actuator_force_range of {what}", actuator_force_range),
-            actuator_gravcomp=bool(actuator_gravcomp),
-        )
+        given = arguments_in(locals())
+        new_name("joint", name, self._joints)
+        self._joints[name] = checked_joint(**given)
 
     def add_loop(
         self,
@@ -203,7 +162,7 @@ class ModelBuilder:
 
         It is rigid, unless `solref` makes it yield as MuJoCo's equalities do.
         """
-        what = _new_name("loop", name, {loop.name: loop for loop in self._closures.loops})
+        what = new_name("loop", name, {loop.name: loop for loop in self._closures.loops})
         frames = (
             values.placement(f"{what} on link_a", xyz_a, rpy_a),
             values.placement(f"{what} on link_b", xyz_b, rpy_b),
@@ -230,7 +189,7 @@ class ModelBuilder:
 
         `polynomial` has up to five coefficients, from the constant term up. Without b, only that term counts.
         """
-        what = _new_name("coupling", name, {each.name: each for each in self._closures.couplings})
+        what = new_name("coupling", name, {each.name: each for each in self._closures.couplings})
         softness = Softness.checked(what, solref, impedance)
         coupling = Coupling.checked(name, kind, a, b, polynomial, (zero_a, zero_b if b else 0), softness)
         self._closures = self._closures._replace(couplings=(*self._closures.couplings, coupling))
@@ -259,6 +218,7 @@ class ModelBuilder:
         rest: Any = None,
         damping: float = 0.0,
         friction: float = 0.0,
+        armature: float = 0.0,
         lower: float = -math.inf,
         upper: float = math.inf,
         actuator_force_range: Any = None,
@@ -266,9 +226,10 @@ class ModelBuilder:
         """A length: the sum of `joints` times their coefficients, or that of a `path` of Site, Wrap and Pulley.
 
         Its spring is slack at `rest`, or between two such lengths: by default, with every joint at its own `rest`.
+        `armature` is a mass that moves at the rate of the length.
         """
-        given = _arguments(locals())
-        _new_name("tendon", name, self._tendons)
+        given = arguments_in(locals())
+        new_name("tendon", name, self._tendons)
         self._tendons[name] = checked_tendon(**given)
 
     def add_actuator(
@@ -302,8 +263,8 @@ class ModelBuilder:
         In general its force is `gain` times its control or its activation, plus `bias`. A model that has actuators is
         controlled by them alone, in the order in which they were added.
         """
-        given = _arguments(locals())
-        _new_name("actuator", name, self._actuators)
+        given = arguments_in(locals())
+        new_name("actuator", name, self._actuators)
         self._actuators[name] = checked_actuator(**given)
 
     def set_fluid(self, density: float = 0.0, viscosity: float = 0.0, wind: Any = (0, 0, 0)) -> None:
@@ -317,7 +278,7 @@ class ModelBuilder:
 
     def add_sensor(self, name: str, kind: str, **fields: Any) -> None:
         """A sensor that every scene of the model has. The fields are a `[[sensor]]`'s, with the model's own names."""
-        what = _new_name("sensor", name, self._sensors)
+        what = new_name("sensor", name, self._sensors)
         try:
             self._sensors[name] = sensor_of({"name": name, "kind": kind, **fields})
         except ModelError as error:
@@ -360,7 +321,7 @@ class ModelBuilder:
         )
         model = Model(description)
         check_sensors(model._description)
-        _report_massless_joints(model._tree, self._may_be_massless, self._doubt_link)
+        report_massless_joints(model._tree, self._may_be_massless, self._doubt_link)
         return model
 
     def _doubt_link(self, name: str, message: str) -> None:
@@ -372,64 +333,3 @@ class ModelBuilder:
 
     def _doubt_joint(self, name: str, message: str) -> None:
         warn(message)
-
-
-def _new_name(kind: str, name: str, taken: Mapping[str, object]) -> str:
-    if not isinstance(name, str) or not name:
-        raise ModelError(f"a {kind}'s name must be text that is not empty, got {name!r}")
-    if name in taken:
-        raise ModelError(f"there are two {kind}s named {name!r}; rename one")
-    return f"{kind} {name!r}"
-
-
-def _arguments(local_names: Mapping[str, Any]) -> dict[str, Any]:
-    """Of a method that has only just begun."""
-    return {name: value for name, value in local_names.items() if name != "self"}
-
-
-def _shapes(what: str, shapes: Iterable[Shape] | Shape) -> tuple[Shape, ...]:
-    listed = tuple(shapes) if isinstance(shapes, Iterable) else (shapes,)
-    if not all(isinstance(shape, Shape) for shape in listed):
-        raise ModelError(f"{what} must be a list of Sphere, Box, Mesh or other shapes, got {shapes!r}")
-    return listed
-
-
-def _coefficient(what: str, value: float | None, most: float) -> float | None:
-    if value is None:
-        return None
-    if not 0 <= (number := values.real(what, value)) <= most:
-        raise ModelError(f"{what} must be from 0 to {most:g}, got {value!r}")
-    return number
-
-
-def _range(what: str, kind: str, lower: float, upper: float) -> tuple[float, float]:
-    lower, upper = values.real(f"lower of {what}", lower), values.real(f"upper of {what}", upper)
-    if lower >= upper:
-        raise ModelError(f"{what} has lower = {lower:g}, which is not below upper = {upper:g}")
-    if kind not in ("revolute", "prismatic") and (lower, upper) != (-math.inf, math.inf):
-        raise ModelError(f"{what} is {kind}, and only a revolute or prismatic joint has lower and upper limits")
-    return lower, upper
-
-
-def _limit(what: str, value: float) -> float:
-    limit = values.real(what, value)
-    if limit <= 0:
-        raise ModelError(f"{what} must be positive, got {value!r}; leave it out for no limit")
-    return limit
-
-
-def _report_massless_joints(tree: Tree, excused: set[str], report: topology.Report) -> None:
-    loaded_bodies, loaded_coordinates = set(), set()
-    for index, body in reversed(list(enumerate(tree.bodies))):
-        if index in loaded_bodies or not all(map(is_zero, [body.armature, *body.inertia.parameters()])):
-            loaded_bodies.add(body.parent)
-            loaded_coordinates.add(body.v_index)
-    for body in tree.bodies:
-        if body.link is None or body.link in excused:
-            continue
-        if not body.follows and body.v_index not in loaded_coordinates:
-            report(
-                body.link,
-                f"link {body.link!r} and all that it carries have no mass, so {body.label} has no forward dynamics; "
-                "give the link an inertia, or lock the joint",
-            )

@@ -22,7 +22,7 @@ class Pull(NamedTuple):
 
 def path_length(path: Path, between: Between) -> tuple[Scalar, list[Pull]]:
     total, pulls = 0, []
-    for a, wrap, b, share in _stretches(path):
+    for a, wrap, b, share in stretches(path):
         if wrap is None:
             stretch = straight(between(a, a).r, between(a, b).r)
         else:
@@ -33,7 +33,7 @@ def path_length(path: Path, between: Between) -> tuple[Scalar, list[Pull]]:
     return total, pulls
 
 
-def _stretches(path: Path) -> Iterator[tuple[Site, Wrap | None, Site, Scalar]]:
+def stretches(path: Path) -> Iterator[tuple[Site, Wrap | None, Site, Scalar]]:
     """From each site to the next, with the share of its length that counts."""
     last: Site | None = None
     wrap: Wrap | None = None

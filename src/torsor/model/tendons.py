@@ -19,6 +19,7 @@ from torsor.spatial.plucker import Transform
 
 Triple = tuple[float, float, float]
 WRAP_SHAPES = ("sphere", "cylinder")
+_MAGNITUDES = ("stiffness", "damping", "friction", "armature")
 
 
 class _OnLink:
@@ -103,6 +104,12 @@ class Tendon:
     lower: float
     upper: float
     actuator_force_range: Range | None
+    armature: float = 0.0
+
+    @property
+    def _inertia_only(self) -> Tendon:
+        """Without the numbers that the dynamics do not depend on."""
+        return Tendon(self.name, self.joints, self.path, 0, 0, None, 0, 0, -math.inf, math.inf, None, self.armature)
 
     @property
     def _links(self) -> list[str]:
@@ -125,7 +132,7 @@ def checked_tendon(name: str, joints: Any, path: Any, **given: Any) -> Tendon:
     lower, upper = (values.real(f"{key} of {what}", given[key]) for key in ("lower", "upper"))
     if lower > upper or lower == math.inf or upper == -math.inf:
         raise ModelError(f"{what} has lower = {lower:g}, which is not below upper = {upper:g}")
-    return Tendon(
+    tendon = Tendon(
         name=name,
         joints=() if joints is None else _coefficients(what, joints),
         path=() if path is None else _path(what, path),
@@ -134,8 +141,11 @@ def checked_tendon(name: str, joints: Any, path: Any, **given: Any) -> Tendon:
         lower=lower,
         upper=upper,
         actuator_force_range=values.interval(f"actuator_force_range of {what}", given["actuator_force_range"]),
-        **{key: values.magnitude(f"{key} of {what}", given[key]) for key in ("stiffness", "damping", "friction")},
+        **{key: values.magnitude(f"{key} of {what}", given[key]) for key in _MAGNITUDES},
     )
+    if tendon.armature and any(isinstance(part, Wrap) for part in tendon.path):
+        raise ModelError(f"{what} wraps round a shape, so it can have no armature")
+    return tendon
 
 
 def _coefficients(what: str, joints: Any) -> tuple[tuple[str, float], ...]:

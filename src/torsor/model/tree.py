@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from torsor.compiler.scalar import Scalar, is_symbolic, is_zero
+from torsor.model.tendons import Tendon
 from torsor.spatial.inertias import PARAMETER_NAMES, Inertia
 from torsor.spatial.joints import Mobility, Spinning
 from torsor.spatial.plucker import NO_MOTION, Motion, Transform
@@ -76,6 +77,7 @@ class Tree(NamedTuple):
     nv: int
     damping: tuple[Scalar, ...]  # for each entry of v, with that of mimic joints reflected onto it
     friction: tuple[Scalar, ...]
+    heavy_tendons: tuple[Tendon, ...] = ()  # those that have an armature
     physical: Tree | None = None  # the tree that this one was regrouped from
 
     def fingerprint(self) -> str:

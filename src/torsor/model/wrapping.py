@@ -13,7 +13,7 @@ from typing import NamedTuple
 from torsor.compiler.scalar import Scalar, atan2, cos, maximum, sin, sqrt, where
 from torsor.spatial.vectors import AXES, Vec3
 
-_SHORTEST = 1e-15  # m, or m² of a cross product: below it a vector has no direction
+SHORTEST = 1e-15  # m, or m² of a cross product: below it a vector has no direction
 _RING_ITERATIONS = 8  # of Newton's method, which converges from one side
 
 
@@ -27,7 +27,7 @@ class Stretch(NamedTuple):
 
 def straight(a: Vec3, b: Vec3) -> Stretch:
     length = (b - a).norm()
-    along = (b - a) * (1 / maximum(length, _SHORTEST))
+    along = (b - a) * (1 / maximum(length, SHORTEST))
     return Stretch(length, -along, along)
 
 
@@ -35,7 +35,7 @@ def round_cylinder(a: Vec3, b: Vec3, side: Vec3 | None, radius: Scalar) -> Stret
     """All points are in the cylinder's frame."""
     flat, rise = _round_circle(Vec3(a.x, a.y, 0), Vec3(b.x, b.y, 0), side, radius), b.z - a.z
     length = sqrt(flat.length * flat.length + rise * rise)
-    level, steep = flat.length / maximum(length, _SHORTEST), AXES[2] * (rise / maximum(length, _SHORTEST))
+    level, steep = flat.length / maximum(length, SHORTEST), AXES[2] * (rise / maximum(length, SHORTEST))
     return Stretch(length, flat.at_a * level - steep, flat.at_b * level + steep)
 
 
@@ -43,7 +43,7 @@ def round_sphere(a: Vec3, b: Vec3, side: Vec3 | None, radius: Scalar) -> Stretch
     """All points are from the sphere's centre. If both ends are in line with that, any plane through them will do."""
     x, normal = _unit(a), a.cross(b)
     spare = Vec3.where(abs(x.x) > 1 / 2, AXES[1], AXES[0])
-    z = _unit(Vec3.where(normal.norm() > _SHORTEST, normal, x.cross(spare)))
+    z = _unit(Vec3.where(normal.norm() > SHORTEST, normal, x.cross(spare)))
     y = z.cross(x)
     side = None if side is None else Vec3(side.dot(x), side.dot(y), side.dot(z))
     length, at_a, at_b = _round_circle(Vec3(a.norm(), 0, 0), Vec3(b.dot(x), b.dot(y), 0), side, radius)
@@ -51,7 +51,7 @@ def round_sphere(a: Vec3, b: Vec3, side: Vec3 | None, radius: Scalar) -> Stretch
 
 
 def _unit(vector: Vec3) -> Vec3:
-    unit: Vec3 = vector / maximum(vector.norm(), _SHORTEST)
+    unit: Vec3 = vector / maximum(vector.norm(), SHORTEST)
     return unit
 
 
@@ -84,8 +84,8 @@ def _tangent_length(end: Vec3, radius: Scalar) -> Scalar:
 def _outside(a: Vec3, b: Vec3, turn: Scalar, radius: Scalar) -> Stretch:
     t_a, t_b, sense = _tangent_length(a, radius), _tangent_length(b, radius), where(turn > 0, radius, -radius)
     arc = abs(turn) - atan2(t_a, radius) - atan2(t_b, radius)
-    at_a = (a * t_a - AXES[2].cross(a) * sense) * (1 / maximum(a.dot(a), _SHORTEST))
-    at_b = (b * t_b + AXES[2].cross(b) * sense) * (1 / maximum(b.dot(b), _SHORTEST))
+    at_a = (a * t_a - AXES[2].cross(a) * sense) * (1 / maximum(a.dot(a), SHORTEST))
+    at_b = (b * t_b + AXES[2].cross(b) * sense) * (1 / maximum(b.dot(b), SHORTEST))
     return _either(arc > 0, Stretch(t_a + t_b + radius * arc, at_a, at_b), straight(a, b))
 
 
@@ -98,14 +98,14 @@ def _through_ring(a: Vec3, b: Vec3, radius: Scalar) -> Stretch:
 
     def taken(ratio: Scalar, incidence: Scalar) -> tuple[Scalar, Scalar]:
         sine = ratio * sin(incidence)
-        cosine = sqrt(maximum(1 - sine * sine, _SHORTEST))
+        cosine = sqrt(maximum(1 - sine * sine, SHORTEST))
         return incidence - atan2(sine, cosine), 1 - ratio * cos(incidence) / cosine
 
     incidence: Scalar = math.pi / 2
     misses = sum(taken(ratio, incidence)[0] for ratio in ratios) > abs(turn)
     for _ in range(_RING_ITERATIONS):
         (of_a, slope_a), (of_b, slope_b) = (taken(ratio, incidence) for ratio in ratios)
-        incidence = incidence - where(misses, (of_a + of_b - abs(turn)) / maximum(slope_a + slope_b, _SHORTEST), 0)
+        incidence = incidence - where(misses, (of_a + of_b - abs(turn)) / maximum(slope_a + slope_b, SHORTEST), 0)
     angle = taken(ratios[0], incidence)[0] * where(turn > 0, 1, -1)
     touch = (a * cos(angle) + AXES[2].cross(a) * sin(angle)) * ratios[0]
     first, second = straight(a, touch), straight(touch, b)

@@ -8,6 +8,7 @@ import sympy
 
 from torsor.core.errors import ModelError, TorsorError, unknown_name
 from torsor.dynamics.centroidal import kinetic_energy, potential_energy
+from torsor.dynamics.tendon_inertia import refuse_tendon_inertia
 from torsor.model import Model
 from torsor.symbolic.expressions import SeriesWriter
 from torsor.symbolic.routes import ROUTES
@@ -58,6 +59,7 @@ def equations_of_motion(model: Model, method: str = "lagrange") -> EquationsOfMo
     if not isinstance(method, str) or method not in ROUTES:
         raise unknown_name("method", method, ROUTES)
     model._description.closures.refuse_in("the equations of motion")
+    refuse_tendon_inertia(model._tree, "the equations of motion")
     if model.nv > _MOST_DEGREES_OF_FREEDOM:
         raise too_large()
     q = _symbols(("q", "theta"), model.nq, model._symbols)

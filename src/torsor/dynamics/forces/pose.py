@@ -1,7 +1,7 @@
 """A tree at one configuration: where its frames are from each other, and what forces on them do at its joints."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from torsor.compiler.scalar import Scalar
@@ -26,6 +26,15 @@ class Length(NamedTuple):
 def add_scaled(total: Sparse, row: Sparse, factor: Scalar = 1) -> None:
     for k, entry in row.items():
         total[k] = total.get(k, 0) + entry * factor
+
+
+def with_forces_along(tau: Vector, pulls: Iterable[tuple[Length, Scalar]]) -> list[Scalar]:
+    """τ + Σ Jᵀ f."""
+    total = list(tau)
+    for length, force in pulls:
+        for k, entry in length.jacobian.items():
+            total[k] = total[k] + entry * force
+    return total
 
 
 class Pose:

@@ -1,13 +1,11 @@
 """All of a robot's tendons, actuators or passive forces together."""
 
-from collections.abc import Iterable
-
 from torsor.compiler.scalar import Scalar
 from torsor.dynamics.forces.actuators import actuations, tendon_shares, within
 from torsor.dynamics.forces.fluid import drag_torques
 from torsor.dynamics.forces.gravcomp import gravcomp_torques
 from torsor.dynamics.forces.parts import Forces
-from torsor.dynamics.forces.pose import Length, Pose
+from torsor.dynamics.forces.pose import Length, Pose, with_forces_along
 from torsor.dynamics.forces.springs import spring_forces
 from torsor.dynamics.forces.tendons import tendon_length
 from torsor.dynamics.forces.transmissions import actuator_length
@@ -29,15 +27,6 @@ def lengths(tree: Tree, q: Vector, forces: Forces, of: str) -> list[Scalar]:
 
 def jacobian(tree: Tree, q: Vector, forces: Forces, of: str) -> Matrix:
     return [[length.jacobian.get(k, 0) for k in range(tree.nv)] for length in _lengths(tree, q, forces, of)]
-
-
-def with_forces_along(tau: Vector, pulls: Iterable[tuple[Length, Scalar]]) -> list[Scalar]:
-    """τ + Σ Jᵀ f."""
-    total = list(tau)
-    for length, force in pulls:
-        for k, entry in length.jacobian.items():
-            total[k] = total[k] + entry * force
-    return total
 
 
 def passive_forces(tree: Tree, q: Vector, v: Vector, forces: Forces) -> list[Scalar]:

@@ -8,7 +8,7 @@ from collections import defaultdict
 from torsor.core.errors import FileError
 from torsor.formats.urdf.values import number
 from torsor.formats.xml import Element
-from torsor.model.builder import MOST_FRICTION
+from torsor.model.arguments import MOST_FRICTION
 
 # For each coefficient: its tag in <contact>, its places in <gazebo> (the second is SDFormat's), and its largest value.
 _COEFFICIENTS = {

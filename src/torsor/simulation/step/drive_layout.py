@@ -84,8 +84,9 @@ class DriveLayout:
         of_actuators = [tuple(actuator_length(pose, forces, each).jacobian) for each in forces.actuators]
         self.supports = of_actuators or [(k,) for k in self.servoed]  # for each motor, the entries of its J
 
-        # The sets of entries of v that a spring, damper or servo couples in A
-        self.coupled = [tuple(tendon_length(pose, t).jacobian) for t in forces.tendons if t.stiffness or t.damping]
+        # The sets of entries of v that a spring, damper, servo or tendon's armature couples in A
+        tendons = [tendon for tendon in forces.tendons if tendon.stiffness or tendon.damping or tendon.armature]
+        self.coupled = [tuple(tendon_length(pose, tendon).jacobian) for tendon in tendons]
         self.coupled += itertools.compress(of_actuators, map(_has_slope, forces.actuators))
 
         speeds, moved = robot.model.velocity_limits.tolist(), sorted({*itertools.chain(*self.supports)})

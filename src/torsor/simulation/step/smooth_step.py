@@ -9,8 +9,8 @@ from torsor.dynamics.aba import forward_dynamics
 from torsor.dynamics.centroidal import kinetic_energy
 from torsor.dynamics.forces.actuators import within
 from torsor.dynamics.forces.gravcomp import gravcomp_torques
-from torsor.dynamics.forces.pose import Pose
-from torsor.dynamics.forces.totals import passive_forces, with_forces_along
+from torsor.dynamics.forces.pose import Pose, with_forces_along
+from torsor.dynamics.forces.totals import passive_forces
 from torsor.dynamics.frames import Loads
 from torsor.dynamics.joint_space import configuration_rate, integrate, joint_friction
 from torsor.dynamics.kinematics import Vector
