@@ -8,7 +8,7 @@ from matplotlib.image import imsave
 
 import torsor as ts
 from tests.support.mjcf_models import compiled, written
-from tests.sweep.mjcf_agreement import differences, tolerance
+from tests.sweep.mjcf_agreement import disagreements
 
 ORIENTATIONS = ['quat="1 2 3 4"', 'euler="10 20 30"', 'axisangle="1 1 0 40"', 'xyaxes="1 1 0 0 1 1"', 'zaxis="0 0 -1"']
 SHAPES = {"sphere": ".1", "capsule": ".1 .3", "cylinder": ".1 .3", "box": ".1 .2 .3", "ellipsoid": ".1 .2 .3"}
@@ -116,6 +116,12 @@ FILES = {
       </body></replicate></replicate></frame><body><joint name="last"/><geom size="1"/></body></worldbody>
       <tendon><spatial name="t" stiffness="1"><site site="post"/><site site="s"/></spatial></tendon>
       <actuator><motor joint="j" gear="2"/><motor joint="last"/><position tendon="t"/></actuator>""",
+    "the armature of a free joint": ARM.replace('<freejoint name="flight"/>', '<joint type="free" armature="2"/>'),
+    "the armature of tendons": ARM
+    + """<tendon><fixed name="sum" armature=".3"><joint joint="shoulder" coef="2"/><joint joint="elbow" coef="-1"/>
+      </fixed><spatial name="cord" armature="2"><site site="post"/><site site="tip"/><site site="side"/>
+      <pulley divisor="2"/><site site="tip"/><site site="post"/></spatial></tendon>
+      <actuator><position tendon="cord" gear="2" armature=".1" kp="9" dampratio="1"/></actuator>""",
     "actuators": ARM + TENDONS + ACTUATORS,
     **{
         f"without {flags}": f'<option actuatorgroupdisable="1"><flag {switches}/></option>'
@@ -129,9 +135,7 @@ FILES = {
 
 
 def assert_agrees(path):
-    peer = compiled(path)
-    errors = differences(ts.load(path), peer, states=1)
-    assert {name: error for name, error in errors.items() if error > tolerance(peer)} == {}
+    assert disagreements(ts.load(path), path, compiled(path)) == {}
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -219,17 +223,23 @@ def test_height_fields_have_mujocos_heights(tmp_path):
         np.testing.assert_allclose(shape.heights, theirs.T * 0.5, atol=1e-6)
 
 
-def test_a_muscle_without_a_length_range_gets_nearly_mujocos(tmp_path):
-    """MuJoCo pulls against its soft limits, which give by a milliradian."""
-    text = ARM + '<tendon><spatial name="t"><site site="post"/><site site="tip"/></spatial></tendon>'
-    path = written(
-        tmp_path,
-        text.replace('axis="0 1 1"', 'axis="0 1 0"').replace("-60 90", "0 20")
-        + '<actuator><muscle name="m" tendon="t"/></actuator>',
-    )
-    np.testing.assert_allclose(
-        ts.load(path).actuator("m").gain.length_range, compiled(path).actuator_lengthrange[0], rtol=2e-3
-    )
+@pytest.mark.parametrize(
+    ("settings", "limits", "more", "tolerance"),
+    [
+        ("", "", "", 1e-8),
+        ('accel="50" timestep=".02" inttotal="6" interval="1" timeconst=".2"', 'range=".1 .85" margin=".01"', "", 1e-8),
+        ('maxforce=".1"', 'range=".1 .85" solreflimit="-900 -70" solimplimit=".5 .9 .1 .3 3"', "", 1e-8),
+        ("", "", '<equality><joint joint1="elbow" joint2="shoulder" polycoef="0 .5"/></equality>', 1e-3),
+    ],
+)
+def test_a_muscle_without_a_length_range_gets_mujocos(tmp_path, settings, limits, more, tolerance):
+    """An equality yields by another estimate of its mass than in MuJoCo."""
+    text = f"""<compiler><lengthrange {settings}/></compiler>{ARM.replace("-60 90", "0 20")}{more}
+      <tendon><spatial name="t" {limits}><site site="post"/><site site="tip"/></spatial></tendon>
+      <actuator><motor joint="elbow"/><muscle name="m" tendon="t"/></actuator>"""
+    path = written(tmp_path, text.replace('axis="0 1 1"', 'axis="0 1 0"'))
+    ours = ts.load(path).actuator("m").gain.length_range
+    np.testing.assert_allclose(ours, compiled(path).actuator_lengthrange[1], rtol=tolerance)
 
 
 def test_colours_come_from_geoms_and_materials_and_hidden_groups_only_collide(tmp_path):

@@ -11,12 +11,10 @@ import numpy as np
 import torsor as ts
 from tests.support.mjcf_models import compiled, load_scene_quietly, models_folder
 from tests.support.robots import load_quietly
-from tests.sweep.mjcf_agreement import differences, tolerance
+from tests.sweep.mjcf_agreement import disagreements
 from tests.sweep.verdict import Verdict
 
 DURATION, HOLD = 1.0, 0.05  # s, of the run and of each row of controls
-# MuJoCo finds a muscle's length range by pulling against its soft limits, and torsor's are rigid.
-FROM_LENGTH_RANGES = 2e-3
 # A run has diverged if it is this many times as fast as MuJoCo's under the same controls, and over FAST rad/s or m/s.
 FASTER, FAST = 20, 100
 MUJOCO_FAILURES = [int(getattr(mujoco.mjtWarning, f"mjWARN_{kind}")) for kind in ("INERTIA", "BADQVEL", "BADQACC")]
@@ -42,22 +40,18 @@ def check_mjcf(path: Path, peer: mujoco.MjModel) -> list[Verdict]:
     """Only a feature that torsor lacks may be refused."""
     try:
         model = load_quietly(path)
-        return [Verdict("MJCF loads"), compare(model, peer), run(path, peer)]
+        return [Verdict("MJCF loads"), compare(model, path, peer), run(path, peer)]
     except ts.TorsorError as error:
         if feature := re.search(r", line \d+: .* is refused: torsor does not simulate (.*)", str(error)):
             return [Verdict("MJCF is refused by feature", feature[1])]
         return [Verdict(f"MJCF raises {type(error).__name__}", str(error), failed=True)]
 
 
-def compare(model: ts.Model, peer: mujoco.MjModel) -> Verdict:
-    errors = {name: error for name, error in differences(model, peer).items() if error > tolerance(peer)}
-    if not errors:
-        return Verdict("agrees with MuJoCo")
-    detail = ", ".join(f"{name} by {error:.2g}" for name, error in errors.items())
-    has_muscles = (peer.actuator_gaintype == mujoco.mjtGain.mjGAIN_MUSCLE).any()
-    if has_muscles and all("actuator" in name and error < FROM_LENGTH_RANGES for name, error in errors.items()):
-        return Verdict("agrees with MuJoCo but for its muscles' length ranges", detail)
-    return Verdict("differs from MuJoCo", detail, failed=True)
+def compare(model: ts.Model, path: Path, peer: mujoco.MjModel) -> Verdict:
+    if errors := disagreements(model, path, peer):
+        detail = ", ".join(f"{name} by {error:.2g}" for name, error in errors.items())
+        return Verdict("differs from MuJoCo", detail, failed=True)
+    return Verdict("agrees with MuJoCo")
 
 
 def run(path: Path, peer: mujoco.MjModel) -> Verdict:

@@ -1,5 +1,7 @@
 """A model from MJCF against `mj_forward`, at random states. The algorithms run on floats, so nothing is compiled."""
 
+from pathlib import Path
+
 import mujoco
 import numpy as np
 
@@ -13,10 +15,27 @@ from torsor.dynamics.rnea import inverse_dynamics
 from torsor.spatial.layouts import MUJOCO, Layout
 
 EXACT, FROM_MESHES = 1e-8, 1e-5  # relative; MuJoCo keeps a mesh's vertices in single precision
+_GEOMETRIC = ("start", "tendon length", "body pose", "site pose")
 
 
-def tolerance(peer: mujoco.MjModel) -> float:
-    return FROM_MESHES if peer.nmesh else EXACT
+def has_inertia_from_meshes(path: Path) -> bool:
+    spec, source = mujoco.MjSpec.from_file(str(path)), mujoco.mjtInertiaFromGeom
+    for body in spec.bodies[1:]:
+        mode, (first, last) = body.compiler.inertiafromgeom, body.compiler.inertiagrouprange
+        if mode == source.mjINERTIAFROMGEOM_TRUE or (
+            mode == source.mjINERTIAFROMGEOM_AUTO and not body.explicitinertial
+        ):
+            meshes = [geom for geom in body.geoms if geom.meshname and first <= geom.group <= last]
+            if any(geom.density if np.isnan(geom.mass) else geom.mass for geom in meshes):
+                return True
+    return False
+
+
+def disagreements(model: ts.Model, path: Path, peer: mujoco.MjModel) -> dict[str, float]:
+    """Those of the `differences` that are too large. Poses and lengths must be exact in any model."""
+    of_inertias = FROM_MESHES if has_inertia_from_meshes(path) else EXACT
+    found = differences(model, peer).items()
+    return {name: error for name, error in found if error > (EXACT if name in _GEOMETRIC else of_inertias)}
 
 
 def differences(model: ts.Model, peer: mujoco.MjModel, states: int = 2) -> dict[str, float]:

@@ -58,8 +58,8 @@ def _target_of(item: Item) -> str:
     return targets[0]
 
 
-def force_fields(item: Item, inventory: Inventory, calibration: Calibration) -> dict[str, Any]:
-    """The other arguments."""
+def force_fields(item: Item, inventory: Inventory, calibration: Calibration, lengths: Range | None) -> dict[str, Any]:
+    """The other arguments. `lengths` is a muscle's length range."""
     law, options = force_law(item), inventory.options
     ranges = {
         f"{ours}_range": range_of(item, f"{theirs}limited", f"{theirs}range", item.document)
@@ -90,8 +90,8 @@ def force_fields(item: Item, inventory: Inventory, calibration: Calibration) -> 
     bias: Any = law.biasprm[:3] if law.biastype == "affine" else 0
     if law.is_servo and (ratio := law.biasprm[2]) > 0:
         bias = (*bias[:2], -2 * ratio * math.sqrt(max(gain, 0) * calibration.reflected_mass(item.name)))
-    gain = _muscle(item, law.gainprm, inventory, calibration) if law.gaintype == "muscle" else gain
-    bias = _muscle(item, law.biasprm, inventory, calibration) if law.biastype == "muscle" else bias
+    gain = _muscle(item, law.gainprm, calibration, lengths) if law.gaintype == "muscle" else gain
+    bias = _muscle(item, law.biasprm, calibration, lengths) if law.biastype == "muscle" else bias
     return fields | {"gain": gain, "bias": bias}
 
 
@@ -108,20 +108,25 @@ def _inherited_range(item: Item, law: ForceLaw, inventory: Inventory) -> Range:
     return middle - reach, middle + reach
 
 
-def _muscle(item: Item, parameters: Numbers, inventory: Inventory, calibration: Calibration) -> Muscle:
+def _muscle(item: Item, parameters: Numbers, calibration: Calibration, lengths: Range | None) -> Muscle:
+    if lengths is None or not lengths[0] < lengths[1]:
+        raise item.fault("lengthrange", "is needed, since the muscle's length cannot change")
     low, high, force, scale, *curves = parameters[:9]
     peak = force if force >= 0 else scale / calibration.unit_acceleration(item.name)
-    return Muscle(peak, _length_range(item, inventory, calibration), (low, high), *curves)
+    return Muscle(peak, lengths, (low, high), *curves)
 
 
-def _length_range(item: Item, inventory: Inventory, calibration: Calibration) -> Range:
+def is_muscle(item: Item) -> bool:
+    law = force_law(item)
+    return "muscle" in (law.gaintype, law.biastype)
+
+
+def given_length_range(item: Item, inventory: Inventory) -> Range | None:
+    """None where it has to be measured."""
     (shortest, longest), settings = item.vector("lengthrange", (0, 0)), item.document.merged("compiler", "lengthrange")
     if shortest < longest and (settings.flag("useexisting", True) or settings.text("mode") == "none"):
         return shortest, longest
     if settings.flag("uselimit") and (limits := _target_range(item, inventory)):
         shortest, longest = sorted(limit * _gear_of(item)[0] for limit in limits)
         return shortest, longest
-    inventory.differs(
-        item.element, "a muscle without lengthrange gets its lengths within the joints' limits, which are rigid"
-    )
-    return calibration.length_range(item.name)
+    return None

@@ -1,6 +1,6 @@
 """What MuJoCo's compiler measures on a model at qpos0. The algorithms run on floats, so nothing is compiled."""
 
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 
@@ -21,7 +21,6 @@ class Calibration:
 
     def __init__(self, model: Model) -> None:
         self.model, self._q = model, model.initial_configuration()
-        self.length_range = cache(self._length_range)
 
     @cached_property
     def _pose(self) -> Pose:
@@ -37,8 +36,8 @@ class Calibration:
     def _dense(self, length: Length) -> Array:
         return np.array([length.jacobian.get(k, 0) for k in range(self.model.nv)], float)
 
-    def _actuator(self, name: str, pose: Pose) -> Length:
-        return actuator_length(pose, forces_of(self.model), self.model.actuator(name))
+    def _actuator(self, name: str) -> Length:
+        return actuator_length(self._pose, forces_of(self.model), self.model.actuator(name))
 
     def start(self, kind: str, name: str) -> float:
         """A "joint"'s position or a "tendon"'s length."""
@@ -52,40 +51,9 @@ class Calibration:
 
     def reflected_mass(self, actuator: str) -> float:
         """(J M⁻¹ Jᵀ)⁻¹."""
-        J = self._dense(self._actuator(actuator, self._pose))
+        J = self._dense(self._actuator(actuator))
         return 1 / mobility if (mobility := float(J @ self._inverse_mass @ J)) > _LEAST else 0.0
 
     def unit_acceleration(self, actuator: str) -> float:
         """‖M⁻¹ Jᵀ‖, which MuJoCo calls acc0."""
-        return max(
-            float(np.linalg.norm(self._inverse_mass @ self._dense(self._actuator(actuator, self._pose)))), _LEAST
-        )
-
-    def _length_range(self, actuator: str) -> tuple[float, float]:
-        """The least and the greatest length that can be reached from qpos0 by the joints of one axis."""
-        from scipy.optimize import minimize
-
-        model, moving = self.model, self._actuator(actuator, self._pose).jacobian
-        joints = [
-            name
-            for name in model.joint_names
-            if model.v_index(name).start in moving and len(self._q[model.q_index(name)]) == 1
-        ]
-        in_q, in_v = ([index(name).start for name in joints] for index in (model.q_index, model.v_index))
-        bounds = np.column_stack([model.lower_limits[in_q], model.upper_limits[in_q]])
-
-        def signed_length(positions: Array, sign: int) -> tuple[float, Array]:
-            (q := self._q.copy())[in_q] = positions
-            length = self._actuator(actuator, Pose(model._tree, q.tolist()))
-            return sign * float(length.value), sign * self._dense(length)[in_v]
-
-        def extreme(sign: int) -> float:
-            """It is also sought from the middle of the limits, since qpos0 may be where the length is stationary."""
-            middle = np.nan_to_num(np.where(np.isfinite(bounds), bounds, np.nan).mean(axis=1))
-            starts = (np.clip(self._q[in_q], *bounds.T), middle) if joints else ()
-            found = [
-                minimize(signed_length, start, (sign,), jac=True, bounds=bounds, tol=1e-12).fun for start in starts
-            ]
-            return sign * float(min(found, default=0.0))
-
-        return extreme(1), extreme(-1)
+        return max(float(np.linalg.norm(self._inverse_mass @ self._dense(self._actuator(actuator)))), _LEAST)

@@ -1,6 +1,5 @@
 """<equality>: loops between bodies, and couplings between joints or tendons."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,10 +10,9 @@ from torsor.formats.mjcf.geoms import site_pose
 from torsor.formats.mjcf.inventory import Inventory
 from torsor.formats.mjcf.items import WORLD, Item
 from torsor.formats.mjcf.poses import ORIGIN, Pose, rotation_of_quaternion, shift
+from torsor.formats.mjcf.softness import SOLIMP, softness_of, solref_of
 from torsor.model import Model
 
-_SOLREF = (0.02, 1.0)
-_SOLIMP = (0.9, 0.95, 0.001, 0.5, 2.0)
 # 1/s². MuJoCo's default is 2,500. An equality with less than a quarter of that is meant to yield.
 _SOFTEST_RIGID = 625.0
 
@@ -101,15 +99,10 @@ def _is_jammed(model: Model, kind: str, factors: list[tuple[str, float]], consta
 
 
 def _softness(item: Item, inventory: Inventory, *, always: bool) -> dict[str, Any]:
-    (first, second), impedance = (
-        item.numbers("solref", _SOLREF),
-        min(max(item.numbers("solimp", _SOLIMP)[1], 1e-4), 0.9999),
-    )
-    if first > 0 and inventory.options.enables("refsafe"):
-        first = max(first, 2 * inventory.options.timestep)
-    stiffness = -first if first <= 0 else (first * second) ** -2 if second else math.inf
+    options = inventory.options
+    soft = softness_of(item, options, options.timestep)
     # Against a steady load, the stiffness counts with the odds of the impedance.
-    if always or stiffness * impedance / (1 - impedance) < _SOFTEST_RIGID * _SOLIMP[1] / (1 - _SOLIMP[1]):
-        return {"solref": (first, second), "impedance": impedance}
+    if always or soft.stiffness * soft.far**3 / (1 - soft.far) < _SOFTEST_RIGID * SOLIMP[1] / (1 - SOLIMP[1]):
+        return {"solref": solref_of(item, options, options.timestep), "impedance": soft.far}
     inventory.differs(item.element, "equalities are rigid, unless their solref is soft or they lead to a mocap body")
     return {}

@@ -7,13 +7,20 @@ from dataclasses import replace
 from typing import Any
 
 from torsor.core.errors import TorsorError
-from torsor.formats.mjcf.actuators import force_fields, reflected, transmission_fields
+from torsor.formats.mjcf.actuators import (
+    Range,
+    force_fields,
+    given_length_range,
+    is_muscle,
+    reflected,
+    transmission_fields,
+)
 from torsor.formats.mjcf.bodies import Bodies
 from torsor.formats.mjcf.calibration import Calibration
 from torsor.formats.mjcf.contacts import Contacts
 from torsor.formats.mjcf.equalities import active_equalities, coupling_fields, is_loop, loop_ends, loop_fields
 from torsor.formats.mjcf.force_laws import force_law
-from torsor.formats.mjcf.inventory import Inventory, located, refuse_unless_zero
+from torsor.formats.mjcf.inventory import Inventory, located
 from torsor.formats.mjcf.items import WORLD, Item
 from torsor.formats.mjcf.keyframes import State, start_state
 from torsor.formats.mjcf.links import LinkWriter
@@ -64,8 +71,8 @@ class Reading:
         writer.add_sites()
         self._add_transmissions(writer)
         calibration = Calibration(self._built(writer))
-        self._add_forces(writer, calibration)
         self._add_equalities(writer, calibration, [item for item in self.equalities if item.key not in without])
+        self._add_forces(writer, calibration)
         for item, fields in self.sensors:
             if item.key not in without:
                 with located(item):
@@ -91,7 +98,7 @@ class Reading:
 
     def _add_transmissions(self, writer: LinkWriter) -> None:
         """Tendons, and actuators without their gains. An actuator's armature and damping go to what it drives."""
-        dampings: defaultdict[str, float] = defaultdict(float)
+        of_tendons: defaultdict[tuple[str, str], float] = defaultdict(float)
         for item in self.inventory.all("actuator"):
             with located(item):
                 fields = transmission_fields(item, self.inventory)
@@ -102,20 +109,33 @@ class Reading:
                 armature = joint.armature + reflected(item, "armature")
                 writer._joints[joint.name] = replace(joint, armature=armature, damping=joint.damping + damping)
             elif "tendon" in fields:
-                refuse_unless_zero(item, "armature", 1, "the inertia of a tendon")
-                dampings[fields["tendon"]] += damping
+                of_tendons[fields["tendon"], "armature"] += reflected(item, "armature")
+                of_tendons[fields["tendon"], "damping"] += damping
         for item in self.inventory.all("tendon"):
             with located(item):
                 fields = tendon_fields(item, self.inventory, self.bodies)
-                writer.add_tendon(item.name, **fields | {"damping": fields["damping"] + dampings[item.name]})
+                fields |= {key: fields[key] + of_tendons[item.name, key] for key in ("armature", "damping")}
+                writer.add_tendon(item.name, **fields)
+
+    def _length_ranges(self, writer: LinkWriter) -> dict[str, Range | None]:
+        """Of the muscles."""
+        muscles = filter(is_muscle, self.inventory.all("actuator"))
+        ranges = {item.name: given_length_range(item, self.inventory) for item in muscles}
+        if not (missing := [name for name, lengths in ranges.items() if lengths is None]):
+            return ranges
+        from torsor.formats.mjcf.length_ranges import length_ranges  # which few files need
+
+        model = self._built(writer)
+        with located(self.inventory.named("actuator", missing[0])):
+            return ranges | length_ranges(model, missing, self.inventory)
 
     def _add_forces(self, writer: LinkWriter, calibration: Calibration) -> None:
-        options = self.inventory.options
+        options, lengths = self.inventory.options, self._length_ranges(writer)
         writer._actuators.clear()
         for item in self.inventory.all("actuator"):
             with located(item):
-                fields = transmission_fields(item, self.inventory) | force_fields(item, self.inventory, calibration)
-                writer.add_actuator(item.name, **fields)
+                fields = force_fields(item, self.inventory, calibration, lengths.get(item.name))
+                writer.add_actuator(item.name, **transmission_fields(item, self.inventory), **fields)
         for item in self.inventory.all("joint"):
             time, ratio = item.vector("springdamper", (0, 0))
             if time > 0 and ratio > 0 and item.name in writer._joints:

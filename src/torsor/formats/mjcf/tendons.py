@@ -25,8 +25,7 @@ def tendon_range(tendon: Item) -> tuple[float, float] | None:
 
 def tendon_fields(item: Item, inventory: Inventory, bodies: Bodies) -> dict[str, Any]:
     """The arguments of `add_tendon`."""
-    refuse_unless_zero(item, "armature", 1, "the inertia of a tendon")
-    fields = passive_fields(item, inventory.options) | {"rest": _rest(item)}
+    fields = passive_fields(item, inventory.options) | {"rest": _rest(item), "armature": item.number("armature")}
     fields["actuator_force_range"] = range_of(item, "actuatorfrclimited", "actuatorfrcrange", item.document)
     if limits := limits_within_margin(item, tendon_range(item), inventory):
         fields["lower"], fields["upper"] = limits
