@@ -3,10 +3,9 @@
 import math
 
 import numpy as np
-import pytest
 
 from torsor.compiler.adjoint.marks import undifferentiated, value_of
-from torsor.compiler.adjoint.trail import Trail, begin_inputs, differentiate_root, give_cells
+from torsor.compiler.adjoint.trail import Trail, begin_inputs, differentiate_root, factorise, give_cells
 from torsor.compiler.adjoint.trail_memory import TrailMemory
 from torsor.compiler.adjoint.units import Differentiated, RecordingUnit, SweepUnit
 from torsor.compiler.ir.layout import Format
@@ -66,21 +65,36 @@ def compute(work: Shared[Work]) -> None:
     work.root.append(root := cube_root(x[0]))
     work.residual.append(root * root * root - x[0])
     work.slope.append(3 * root * root)
+    factorise(work.slope, 1)
     differentiate_root(work.trail, work.root, work.residual, work.slope)
     y[7] = work.root[0]
 
 
 RECORDING = RecordingUnit(Differentiated(compute, Work))
-SWEEPS = SweepUnit(RECORDING)
 
 
-@pytest.mark.parametrize("lanes", [1, 4])
-def test_a_procedure(lanes):
-    work, (a, b) = Memory(Work, single=True), (2.0, 3.0)
-    trail, (y,) = TrailMemory(work, [], (), SWEEPS, lanes), work.new_spans("y", 8)
-    work.new_spans("x", 2)[0] = a, b
+A, B = 2.0, 3.0
+JACOBIAN = np.transpose(
+    [[1, 1, B, 1 / B, -1, 4 * A**3, B / 2 / math.sqrt(A), np.cbrt(A) / A / 3], [1, -1, A, -A / B**2, 0, 0, 0, 0]]
+)
+
+
+def recorded(for_jacobians):
+    work = Memory(Work, single=True)
+    trail, y = TrailMemory(work, [], (), SweepUnit(RECORDING, for_jacobians=for_jacobians)), work.new_spans("y", 8)
+    work.new_spans("x", 2)[0] = A, B
     RECORDING.build(Format()).run(compute, work)
-    trail.write_jacobians(y[None], 2, [(jacobian := np.empty((1, 8, 2)), slice(2))])
-    np.testing.assert_allclose(trail.values(y), [5, -1, 6, a / b, -a, a**4, math.sqrt(a) * b, np.cbrt(a)], rtol=1e-14)
-    by_a = [1, 1, b, 1 / b, -1, 4 * a**3, b / 2 / math.sqrt(a), np.cbrt(a) / a / 3]
-    np.testing.assert_allclose(jacobian[0].T, [by_a, [1, -1, a, -a / b**2, 0, 0, 0, 0]], rtol=1e-14)
+    return trail, y
+
+
+def test_a_gradient():
+    (trail, y), weights = recorded(False), np.arange(8.0)[None]
+    values = [5, -1, 6, A / B, -A, A**4, math.sqrt(A) * B, np.cbrt(A)]
+    np.testing.assert_allclose(trail.values(y[0]), values, rtol=1e-14)
+    np.testing.assert_allclose(trail.gradients(y, weights, 2), weights @ JACOBIAN, rtol=1e-14)
+
+
+def test_a_jacobian_is_the_same_through_any_cuts():
+    trail, y = recorded(True)
+    for cuts in (y[:, :0], y[:, [5, 2]], np.column_stack([y[:, [7, 7, 0]], [1.5]]), y):
+        np.testing.assert_allclose(trail.jacobians(y, 2, cuts)[0], JACOBIAN, rtol=1e-14)

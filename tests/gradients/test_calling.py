@@ -8,7 +8,7 @@ import pytest
 
 import torsor as ts
 from tests.support.gradient_scenes import arm_sliding
-from tests.support.scenery import GROUND, G, ball
+from tests.support.scenery import GROUND, G, ball, box
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 FIELDS = ("cost", "controls", "q", "v", "friction", "mass_scale")
@@ -62,6 +62,17 @@ def test_a_world_that_diverges_spoils_no_other(arm):
     np.testing.assert_array_equal(g.controls[0], g.controls[2])
     with pytest.raises(ts.TorsorError, match=r"the step diverges \(batch row 1\)"):
         ts.linearize_step(scene, controls=controls[:, 2])
+
+
+def test_a_motion_that_rigid_bodies_leave_open_is_warned_of():
+    """A spinning box lands flat. Which corners take the blow decides how much of its spin friction takes."""
+    landing = {"position": (0, 0, 0.051), "velocity": (3, 0, -1), "angular_velocity": (0, 0, 20), "restitution": 0.5}
+    scene = ts.Scene(dt=0.002, body=[GROUND, box(size=(0.3, 0.2, 0.1), **landing)])
+    with pytest.warns(ts.TorsorWarning, match="how sliding contacts share their load"):
+        ts.linearize_step(scene)
+    with pytest.warns(ts.TorsorWarning, match="how sliding contacts share their load"):
+        g = ts.rollout_gradient(scene, None, ts.compile(lambda q, v, u: v[2], 7, 6, 0), steps=3, friction=0.2)
+    assert g.indeterminate == 1
 
 
 def test_bad_input_is_named(arm):

@@ -77,3 +77,18 @@ def test_curved_shapes(seed):
     """The search finds their normal to 1e-6, which is 1e-2 of a difference over this change."""
     scene = gradient_scenes.colliding(np.random.default_rng(seed), ("cylinder", "box", "ellipsoid"))
     assert step_error(scene, change=1e-4) < 1e-3
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_crossed_cylinders_are_like_capsules(seed):
+    """Capsules have a closed form, so this is finer than differences can be."""
+    rng = np.random.default_rng(seed)
+    motion = {"velocity": (*rng.normal(0, 0.3, 2), -2), "angular_velocity": rng.normal(size=3), "restitution": 0.5}
+    body = {"mass": 1, "inertia": 0.01, "rpy": (np.pi / 2, 0, 0)}
+    above = body | motion | {"name": "above", "position": (0, 0, 0.202), "rpy": (np.pi / 2, 0, rng.uniform(1, 2))}
+    cylinder, capsule = ({"shape": kind, "radius": 0.1, "length": 0.5} for kind in ("cylinder", "capsule"))
+
+    def slopes(lower, upper):
+        return ts.linearize_step(ts.Scene(dt=0.002, body=[body | lower | {"name": "below"}, above | upper]))[0]
+
+    assert relative_error(slopes(cylinder, cylinder), slopes(capsule, capsule)) < AGREEMENT

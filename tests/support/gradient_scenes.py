@@ -158,6 +158,12 @@ def arm_sliding(rng):
     return arm_on_ground(rng, rng.uniform(1, 2))
 
 
+def arm_sliding_on_held_joints(rng):
+    """Dry friction could hold the arm up by itself, so rigid bodies leave the tip's load open, and its friction."""
+    model = _arm(rng, tip=True, friction=rng.uniform(9, 12))
+    return _on_ground(model, [rng.normal(), *rng.uniform(0.3, 0.6, 2)], rng.uniform(2, 3))
+
+
 def standing_quadruped(rng):
     model = ts.examples.load("quadruped", floating=True)
     ground, turn = _slope(rng, 0.1)
@@ -196,6 +202,7 @@ SCENES = {
         arm_with_weak_motors,
         arm_on_ground,
         arm_sliding,
+        arm_sliding_on_held_joints,
         standing_quadruped,
     )
 }

@@ -25,10 +25,10 @@ def is_arithmetic(node: Node) -> bool:
 
 
 class Activity:
-    """`place in activity` says whether it needs cells. `constant_tags` and `plain` procedures pass nothing on."""
+    """`place in activity` says whether it needs cells. The `opaque` procedures pass nothing on."""
 
-    def __init__(self, entries: Iterable[Procedure], plain: Collection[Procedure], constant_tags: Collection[str]):
-        self._plain, self._constant_tags = plain, constant_tags
+    def __init__(self, entries: Iterable[Procedure], opaque: Collection[Procedure]):
+        self._opaque = opaque
         self._edges: list[tuple[Hashable, Hashable]] = []
         self._ends: set[Hashable] = {_ITEMS}
         self._seen: set[Procedure] = set()
@@ -51,11 +51,11 @@ class Activity:
             match operation:
                 case str() if is_arithmetic(nodes[index]):
                     edges += [(operand, own) for operand in operands]
-                case ir.Store(slot) if slot.tag not in self._constant_tags:
+                case ir.Store(slot):
                     edges.append((operands[1], slot.tag))
                 case ir.Assign(variable):
                     edges.append((operands[0], variable))
-                case ir.Call(callee) if callee not in self._plain:
+                case ir.Call(callee) if callee not in self._opaque:
                     self._visit(callee)
                     edges += [(operand, (callee, "parameter", k)) for k, operand in enumerate(operands)]
                 case ir.CallKernel():

@@ -15,6 +15,7 @@ Value = TypeVar("Value")
 
 VALUE_OF, RELINKED, AMBIENT = "value_of", "relinked", "ambient"  # operations that the rewriting replaces
 UNDIFFERENTIATED: set[Callable[..., Any]] = set()
+CONSTANT: set[Callable[..., Any]] = set()
 
 
 def undifferentiated(function: Marked) -> Marked:
@@ -26,6 +27,12 @@ def undifferentiated(function: Marked) -> Marked:
     return procedure(function)
 
 
+def constant(function: Marked) -> Marked:
+    """A procedure that may read reals with cells, and whose own arithmetic gives plain values."""
+    CONSTANT.add(function)
+    return procedure(function)
+
+
 def _on_entries(operation: Callable[..., Any], first: Any, *others: Any) -> Any:
     if (kind := VALUE_TYPES.get(type(first))) is None:
         return operation(first, *others)
@@ -34,8 +41,8 @@ def _on_entries(operation: Callable[..., Any], first: Any, *others: Any) -> Any:
 
 def value_of(x: Value) -> Value:
     """The same real, vector or matrix, as a constant."""
-    constant: Value = _on_entries(lambda each: each.graph.apply(VALUE_OF, each) if type(each) is Expr else each, x)
-    return constant
+    value: Value = _on_entries(lambda each: each.graph.apply(VALUE_OF, each) if type(each) is Expr else each, x)
+    return value
 
 
 def with_value(x: Any, value: Value) -> Value:

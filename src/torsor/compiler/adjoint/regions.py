@@ -7,8 +7,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from torsor.compiler.adjoint.marks import real_of
-from torsor.compiler.adjoint.trail import FIRST_REGION, KINDS, decoded
-from torsor.compiler.front.flow import Flow
+from torsor.compiler.adjoint.sweep import slot_of
+from torsor.compiler.adjoint.trail import FIRST_REGION, KINDS
+from torsor.compiler.front.flow import Flow, Join
 from torsor.compiler.front.references import reference
 from torsor.compiler.graph import Node, Ref
 from torsor.compiler.ir.builder import Builder, Integer
@@ -66,12 +67,12 @@ class Regions:
         assert kind < KINDS
         return kind
 
-    def adjoints(self, sweep: Stored, *, fuse: bool) -> Procedure:
-        """It takes the sweep, an entry's kind, the place of its first operand, and its first cell."""
+    def adjoints(self, sweep: Stored, *, fuse: bool, in_passes: bool) -> Procedure:
+        """It takes the sweep, an entry's kind, the place of its first operand, and its first slot."""
         build = functools.partial(_procedure, sweep, fuse)
+        write = _pull_back_in_passes if in_passes else _pull_back_once
         callees = [
-            (kind, build(f"adjoint.{kind}", functools.partial(_pull_back, region)))
-            for kind, region in self._kinds.values()
+            (kind, build(f"adjoint.{kind}", functools.partial(write, region))) for kind, region in self._kinds.values()
         ]
         return build("adjoints", functools.partial(_dispatch, callees))
 
@@ -86,25 +87,51 @@ def _procedure(sweep: Stored, fuse: bool, name: str, write: Callable[..., None])
     return procedure
 
 
-def _pull_back(region: Region, flow: Flow, sweep: Any, _: Any, at: Any, first: Any) -> None:
-    """Nothing is done for results that nothing used. Their adjoints are left as zeros, for the next sweep."""
-    trail, adjoints, (count, results) = sweep.trail, sweep.adjoints, region.pullback.sizes
-    seeds = [adjoints[first + k] for k in range(results)]
+def _operands(region: Region, sweep: Any, at: Any) -> tuple[list[Any], list[Any]]:
+    """The slots of those that have cells, and the values of all."""
+    operands, slots, values = sweep.trail.operands, [], [0.0] * region.pullback.sizes[0]
+    for k, place in region.places.items():
+        if place < len(region.pullback.outputs[0]):
+            slot, values[k] = slot_of(sweep, operands[at + place])
+            slots.append(slot)
+        else:
+            values[k] = real_of(operands[at + place])
+    return slots, values
+
+
+def _pull_back(region: Region, flow: Flow, sweep: Any, start: Any, first: Any, operands: Callable[[], Any]) -> None:
+    """In the pass whose slots begin at `start`. Nothing is done for results that nothing used."""
+    adjoints, results = sweep.adjoints, range(region.pullback.sizes[1])
+    seeds = [adjoints[start + first + k] for k in results]
 
     def pull() -> None:
-        cells, values = [], [0.0] * count
-        for k, place in region.places.items():
-            if place < len(region.pullback.outputs[0]):
-                cell, values[k] = decoded(trail, trail.operands[at + place])
-                cells.append(cell)
-            else:
-                values[k] = real_of(trail.operands[at + place])
-        for cell, change in zip(cells, region.pullback.replay([values, seeds])[0], strict=True):
-            adjoints[cell] += change
-        for k in range(results):
-            adjoints[first + k] = 0
+        slots, values = operands()
+        for slot, change in zip(slots, region.pullback.replay([values, seeds])[0], strict=True):
+            adjoints[start + slot] += change
+        for k in results:
+            adjoints[start + first + k] = 0
 
     flow.branch(any_of(seed != 0 for seed in seeds), pull, lambda: None)
+
+
+def _pull_back_once(region: Region, flow: Flow, sweep: Any, _: Any, at: Any, first: Any) -> None:
+    _pull_back(region, flow, sweep, 0, first, lambda: _operands(region, sweep, at))
+
+
+def _pull_back_in_passes(region: Region, flow: Flow, sweep: Any, _: Any, at: Any, first: Any) -> None:
+    slots, values = _operands(region, sweep, at)
+    reached, size, end = sweep.reached, sweep.slots, sweep.passes * sweep.slots
+    for slot in slots:
+        reached[slot] = 1
+
+    def next_pass(done: Join) -> None:
+        start = flow.names["start"]
+        _pull_back(region, flow, sweep, start, first, lambda: (slots, values))
+        flow.names["start"] = start + size
+        flow.branch(start + size >= end, lambda: flow.jump(done), lambda: None)
+
+    flow.names["start"] = 0
+    flow.scope(lambda done: flow.loop(["start"], lambda: next_pass(done)))
 
 
 def _dispatch(callees: list[tuple[int, Procedure]], flow: Flow, sweep: Any, kind: Any, at: Any, first: Any) -> None:

@@ -1,4 +1,12 @@
-"""Walking a trail backwards. Each lane has adjoints of its own, so one sweep gives a row of a Jacobian in each."""
+"""Walking a trail backwards, one run at a time, for the gradient of a weighted sum of its outputs.
+
+A run's cells have their adjoints in *slots*, which count from its first cell. So short runs share the same few, and
+those stay in the CPU's cache. Slot 0 takes the adjoints of constants. For a Jacobian (`jacobians.py`) each lane has
+adjoints of its own, and there are as many sets of slots, or *passes*, as its rows need.
+"""
+
+from collections.abc import Iterator
+from typing import Any
 
 from torsor.compiler.adjoint.marks import real_of
 from torsor.compiler.adjoint.trail import AHEAD, INPUTS, KERNEL, LINEAR_SYSTEM, Trail, decoded, entry_sizes
@@ -17,31 +25,49 @@ from torsor.compiler.notation import (
 
 
 class KernelAdjoint(Record):
-    """Of the trail's kernel of the same index. It takes that one's inputs, and the adjoints of its outputs."""
+    """Of the trail's kernel of the same index. `kernels.py` says what its two parts are."""
 
-    address: int  # 0 until it is compiled
+    prepare: int  # their addresses; 0 until they are compiled
+    pull_back: int
     is_needed: bool  # whether a sweep has met it with adjoints that are not zero
     first_wanted: int  # the inputs whose adjoints it gives, in `Sweep.wanted`
     end_wanted: int
 
 
 class Sweep(Record):
-    """The trail holds runs that each begin with their inputs, and each have `output_count` outputs."""
+    """The trail holds runs that each begin with their `input_count` inputs, and each have `output_count` outputs."""
 
     trail: Shared[Pointer[Trail]]
     kernels: Shared[Span[KernelAdjoint]]
     wanted: Shared[Span[int]]
-    runs: Shared[int]
+    input_count: Shared[int]
     output_count: Shared[int]
-    per_pass: Shared[int]  # outputs that are weighted and summed in one pass
-    passes: Shared[int]
     outputs: Shared[Span[int]]  # the bits of their handles, run by run
-    weights: Span[float]  # likewise; if there are fewer, they repeat
-    gradients: Unmasked[Span[float]]  # of each run, for each pass, by each input
+    weights: Shared[Span[float]]  # likewise, for a gradient
+    results: Shared[Span[float]]  # of each run: its gradient, or its Jacobian by rows
 
-    adjoints: Unmasked[Span[float]]  # one for each cell; zeros between passes
+    before_run: Shared[int]  # the cell that slot 0 stands in place of
+    slots: Shared[int]  # of each pass
+    passes: Shared[int]
+    adjoints: Unmasked[Span[float]]  # by pass and slot; zeros between runs
     kernel_inputs: Unmasked[Span[float]]
+    kernel_values: Unmasked[Span[float]]
     kernel_outputs: Unmasked[Span[float]]
+    kernel_slots: Shared[Span[int]]  # of the wanted inputs
+
+    # For Jacobians
+    lanes: Shared[int]
+    lane: int  # each one's own number
+    reached: Shared[Span[int]]  # for each slot, 1 if any pass may have an adjoint there
+    cut_count: Shared[int]
+    cuts: Shared[Span[int]]  # the bits of their handles, run by run, each run's in rising order
+    cut_slopes: Shared[Span[float]]  # their Jacobian in the present run
+
+
+def slot_of(sweep: Any, bits: Any) -> tuple[Any, Any]:
+    """With the value. Like `decoded`."""
+    cell, value = decoded(sweep.trail, bits)
+    return bits.graph.choose(cell > sweep.before_run, cell - sweep.before_run, 0), value
 
 
 @procedure
@@ -49,82 +75,103 @@ def pull_back_region(sweep: Sweep, kind: Shared[int], at: Shared[int], first: Sh
     """The unit puts `Regions.adjoints` in its place."""
 
 
+@inline
+def _passes_that_use(sweep: Sweep, first: int, end: int) -> Iterator[int]:
+    """Where their slots begin. An attempt that was thrown away is not used, and may hold values that are not finite."""
+    for count in range(sweep.passes):
+        start, slot = count * sweep.slots, first
+        while slot < end and lowest(int(sweep.adjoints[start + slot] == 0)) == 1:
+            slot += 1
+        if slot < end:
+            yield start
+
+
+@inline
+def _prepare_kernel(sweep: Sweep, kernel: KernelAdjoint, at: int, inputs: int) -> None:
+    for k in range(inputs):
+        sweep.kernel_inputs[k] = decoded(sweep.trail, sweep.trail.operands[at + k])[1]
+    for k, wanted in enumerate(sweep.wanted[kernel.first_wanted : kernel.end_wanted]):
+        sweep.kernel_slots[k] = slot = slot_of(sweep, sweep.trail.operands[at + wanted])[0]
+        if len(sweep.reached):
+            sweep.reached[slot] = 1
+    call_kernel(kernel.prepare, sweep.kernel_inputs, sweep.kernel_values)
+
+
 @procedure
 def _pull_back_kernel(sweep: Sweep, at: Shared[int], inputs: Shared[int], first: Shared[int], end: Shared[int]) -> None:
-    trail, adjoints = sweep.trail, sweep.adjoints
-    kernel = sweep.kernels[trail.operands[at + inputs]]
-    kernel.is_needed = True
-    if kernel.address != 0:
-        for k in range(inputs):
-            sweep.kernel_inputs[k] = decoded(trail, trail.operands[at + k])[1]
-        call_kernel(kernel.address, sweep.kernel_inputs[:inputs], adjoints[first:end], sweep.kernel_outputs[:inputs])
-        for k, wanted in enumerate(sweep.wanted[kernel.first_wanted : kernel.end_wanted]):
-            adjoints[decoded(trail, trail.operands[at + wanted])[0]] += sweep.kernel_outputs[k]
-    for cell in range(first, end):
-        adjoints[cell] = 0
+    kernel, adjoints, is_prepared = sweep.kernels[sweep.trail.operands[at + inputs]], sweep.adjoints, False
+    for start in _passes_that_use(sweep, first, end):
+        kernel.is_needed = True
+        if kernel.pull_back != 0:
+            if not is_prepared:
+                _prepare_kernel(sweep, kernel, at, inputs)
+            is_prepared = True
+            call_kernel(kernel.pull_back, sweep.kernel_values, adjoints[start + first :], sweep.kernel_outputs)
+            for k in range(kernel.end_wanted - kernel.first_wanted):
+                adjoints[start + sweep.kernel_slots[k]] += sweep.kernel_outputs[k]
+        for slot in range(start + first, start + end):
+            adjoints[slot] = 0
 
 
 @procedure
 def _pull_back_root(sweep: Sweep, at: Shared[int], size: Shared[int], first: Shared[int]) -> None:
     """Solve Uᵀ Lᵀ y = x̄ in place; the residuals' adjoints gain -y."""
     trail, adjoints, factors = sweep.trail, sweep.adjoints, at + size
-    for i in range(size):
-        adjoints[first + i] = y = adjoints[first + i] * real_of(trail.operands[factors + i * size + i])
-        for j in range(i + 1, size):
-            adjoints[first + j] -= y * real_of(trail.operands[factors + i * size + j])
-    for i in reversed(range(size)):
-        y, adjoints[first + i] = adjoints[first + i], 0
-        for j in range(i):
-            adjoints[first + j] -= y * real_of(trail.operands[factors + i * size + j])
-        adjoints[decoded(trail, trail.operands[at + i])[0]] -= y
+    for start in _passes_that_use(sweep, first, first + size):
+        own = start + first
+        for i in range(size):
+            adjoints[own + i] = y = adjoints[own + i] * real_of(trail.operands[factors + i * size + i])
+            for j in range(i + 1, size):
+                adjoints[own + j] -= y * real_of(trail.operands[factors + i * size + j])
+        for i in reversed(range(size)):
+            y, adjoints[own + i] = adjoints[own + i], 0
+            for j in range(i):
+                adjoints[own + j] -= y * real_of(trail.operands[factors + i * size + j])
+            slot = slot_of(sweep, trail.operands[at + i])[0]
+            adjoints[start + slot] -= y
+            if len(sweep.reached):
+                sweep.reached[slot] = 1
 
 
 @inline
-def _is_used(sweep: Sweep, first: int, end: int) -> bool:
-    """An attempt that was thrown away is not, and may hold values that are not finite."""
-    cell = first
-    while cell < end and lowest(int(sweep.adjoints[cell] == 0)) == 1:
-        cell += 1
-    return cell < end
+def pull_back_entry(sweep: Sweep, kind: int, at: int, operands: int, first: int, results: int) -> None:
+    """Hand the adjoints of its results on to its operands, and leave zeros. `first` is its first slot."""
+    if kind > LINEAR_SYSTEM:
+        pull_back_region(sweep, kind, at, first)
+    elif kind == KERNEL:
+        _pull_back_kernel(sweep, at, operands - 1, first, first + results)
+    else:
+        _pull_back_root(sweep, at, results, first)
 
 
 @inline
-def _sweep_run(sweep: Sweep, at: int, cell: int) -> tuple[int, int, int]:
-    """From the end of a run. Gives its first operand and first cell, and how many inputs it has."""
-    trail = sweep.trail
-    while True:
-        kind, operands, results = entry_sizes(trail.operands[at - 1])
-        at, cell = at - 1 - operands, cell - results
-        for span, place in (
-            (trail.operands, at),
-            (trail.operands, at + 8),
-            (trail.values, cell),
-            (sweep.adjoints, cell),
-        ):
-            prefetch(span, place - AHEAD)
-        if kind > LINEAR_SYSTEM:
-            pull_back_region(sweep, kind, at, cell)
-        elif kind == INPUTS:
-            return at, cell, results
-        elif _is_used(sweep, cell, cell + results):
-            if kind == KERNEL:
-                _pull_back_kernel(sweep, at, operands - 1, cell, cell + results)
-            else:
-                _pull_back_root(sweep, at, results, cell)
+def enter_run(sweep: Sweep, run: int) -> int:
+    """Gives the slot after its last. Its inputs are in the slots from 1 on."""
+    first_cells = sweep.trail.first_cells
+    sweep.before_run = first_cells[run] - 1
+    return (first_cells[run + 1] if run + 1 < len(first_cells) else len(sweep.trail.values)) - sweep.before_run
 
 
 @procedure
 def find_gradients(sweep: Sweep) -> None:
-    trail, adjoints = sweep.trail, sweep.adjoints
-    start, first = len(trail.operands), len(trail.values)
-    for run in reversed(range(sweep.runs)):
-        end, end_cell = start, first
-        for count in range(sweep.passes):
-            output = run * sweep.output_count + count * sweep.per_pass
-            weight = output % len(sweep.weights)
-            for k in range(min(sweep.per_pass, sweep.output_count - count * sweep.per_pass)):
-                adjoints[decoded(trail, sweep.outputs[output + k])[0]] += sweep.weights[weight + k]
-            start, first, inputs = _sweep_run(sweep, end, end_cell)
-            for k in range(inputs):
-                sweep.gradients[(run * sweep.passes + count) * inputs + k] = adjoints[first + k]
-                adjoints[first + k] = 0
+    trail, adjoints, at = sweep.trail, sweep.adjoints, len(sweep.trail.operands)
+    sweep.passes = 1
+    for run in reversed(range(len(trail.first_cells))):
+        slot = enter_run(sweep, run)
+        for output in range(run * sweep.output_count, (run + 1) * sweep.output_count):
+            adjoints[slot_of(sweep, sweep.outputs[output])[0]] += sweep.weights[output]
+        while True:
+            kind, operands, results = entry_sizes(trail.operands[at - 1])
+            at, slot = at - 1 - operands, slot - results
+            if kind == INPUTS:
+                break
+            for span, place in (
+                (trail.operands, at),
+                (trail.operands, at + 8),
+                (trail.values, slot + sweep.before_run),
+                (adjoints, slot),
+            ):
+                prefetch(span, place - AHEAD)
+            pull_back_entry(sweep, kind, at, operands, slot, results)
+        for k in range(sweep.input_count):
+            sweep.results[run * sweep.input_count + k], adjoints[1 + k] = adjoints[1 + k], 0

@@ -26,7 +26,8 @@ class KernelCall(Record):
     address: int
     input_ports: int
     ports: int
-    first_port: int  # in `Trail.port_sizes` and `Trail.had_cells`
+    first_port: int  # in `Trail.port_sizes`
+    first_input: int  # in `Trail.had_cells`
     inputs: int  # how many entries its input ports have in all
     outputs: int
 
@@ -34,10 +35,11 @@ class KernelCall(Record):
 class Trail(Record):
     operands: Buffer[int]
     values: Buffer[int]  # the bits of each cell's value
+    first_cells: Buffer[int]  # of each run
 
     kernels: Span[KernelCall]
     port_sizes: Span[int]
-    had_cells: Span[bool]  # whether any entry of an input port has had one
+    had_cells: Span[int]  # for each entry of each kernel's inputs: not 0 if it has ever had one
     ports: Span[Port]  # of the call that is being made
     met_unknown_code: bool  # a kernel or a unit that has no derivative
 
@@ -86,6 +88,7 @@ def give_cells(trail: Trail, reals: Span[float], first: int, count: int, cell: i
 @undifferentiated
 def begin_inputs(trail: Trail, count: int) -> int:
     """Begin a run whose derivatives are found by themselves. Gives the first of its inputs' cells, for `give_cells`."""
+    trail.first_cells.append(len(trail.values))
     return add_entry(trail, entry_word(INPUTS, 0, count))[1]
 
 
@@ -104,13 +107,13 @@ def before_kernel(trail: Trail, address: int) -> int:
     if (index := _index_of_kernel(trail, address)) != NONE:
         kernel = trail.kernels[index]
         at, _ = add_entry(trail, entry_word(KERNEL, kernel.inputs + 1, kernel.outputs))
+        to_input = kernel.first_input - at
         for port in range(kernel.input_ports):
-            entries, size, cells = trail.ports[port].entries, trail.port_sizes[kernel.first_port + port], 0
+            entries, size = trail.ports[port].entries, trail.port_sizes[kernel.first_port + port]
             for k in range(size):
                 trail.operands[at + k] = bits = bits_of(entries[k])
                 cell, entries[k] = decoded(trail, bits)
-                cells |= cell
-            trail.had_cells[kernel.first_port + port] |= cells != 0
+                trail.had_cells[to_input + at + k] |= cell
             at += size
         trail.operands[at] = index
     return index
@@ -133,8 +136,8 @@ def after_kernel(trail: Trail, index: int) -> None:
                 cell += size
 
 
-@inline
-def _factorise(matrix: Buffer[float], size: int) -> None:
+@undifferentiated
+def factorise(matrix: Buffer[float], size: int) -> None:
     """Into L U, in place and without pivoting. The diagonal is left inverted, or zero where it was."""
     for k in range(size):
         pivot = matrix[k * size + k]
@@ -147,17 +150,29 @@ def _factorise(matrix: Buffer[float], size: int) -> None:
 
 
 @undifferentiated
-def differentiate_root(trail: Trail, unknowns: Buffer[float], residuals: Buffer[float], slopes: Buffer[float]) -> None:
+def substitute(factors: Buffer[float], x: Buffer[float]) -> None:
+    """Solve L U y = x in place."""
+    size = len(x)
+    for i in range(size):
+        for j in range(i):
+            x[i] -= factors[i * size + j] * x[j]
+    for i in reversed(range(size)):
+        for j in range(i + 1, size):
+            x[i] -= factors[i * size + j] * x[j]
+        x[i] *= factors[i * size + i]
+
+
+@undifferentiated
+def differentiate_root(trail: Trail, unknowns: Buffer[float], residuals: Buffer[float], factors: Buffer[float]) -> None:
     """Give a root x of r(x, p) = 0 its derivative, δx = -(∂r/∂x)⁻¹ δr, however it was found.
 
     `unknowns` holds x as plain values, and is left with their handles. `residuals` is r, computed from those plain
-    values, so that δr is its change with p alone. `slopes` is ∂r/∂x by rows, with no small leading pivot; it is spoilt.
+    values, so that δr is its change with p alone. `factors` is ∂r/∂x by rows, after `factorise`.
     """
     size = len(unknowns)
-    _factorise(slopes, size)
     at, cell = add_entry(trail, entry_word(LINEAR_SYSTEM, size * (size + 1), size))
     for k in range(size):
         trail.operands[at + k] = bits_of(residuals[k])
     for k in range(size * size):
-        trail.operands[at + size + k] = bits_of(slopes[k])
+        trail.operands[at + size + k] = bits_of(factors[k])
     give_cells(trail, unknowns, 0, size, cell)

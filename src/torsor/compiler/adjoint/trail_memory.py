@@ -2,97 +2,71 @@
 
 from __future__ import annotations
 
-import functools
-import itertools
 import math
-import weakref
 from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from torsor.compiler.adjoint.sweep import Sweep, find_gradients
+from torsor.compiler import jit
+from torsor.compiler.adjoint.kernels import adjoint_of, port_sizes
+from torsor.compiler.adjoint.sweep import Sweep
 from torsor.compiler.adjoint.trail import FIRST_HANDLE, KernelCall
+from torsor.compiler.adjoint.units import SweepUnit
 from torsor.compiler.ir.layout import Format, single_dtype
-from torsor.compiler.kernel import BUDGET, Kernel
-from torsor.compiler.memory import Memory, Records
-from torsor.compiler.program import Function
-from torsor.compiler.scalar import Scalar
-from torsor.compiler.tape import Tape
-from torsor.compiler.unit import Unit
+from torsor.compiler.kernel import Kernel
+from torsor.compiler.memory import Memory
 from torsor.core.arrays import Array
 from torsor.core.errors import TorsorError
 
 _MOST_PORTS = 64
-_ADJOINT_BUDGET = 4 * BUDGET  # an adjoint takes about three times the operations of its function
-_adjoints: weakref.WeakKeyDictionary[Kernel, dict[tuple[int, ...], Kernel]] = weakref.WeakKeyDictionary()
-
-
-def _sizes(ports: Collection[tuple[int, ...]]) -> list[int]:
-    return [math.prod(shape) for shape in ports]
-
-
-def _pulled_back(function: Function, wanted: Sequence[int], inputs: list[Scalar], seeds: list[Scalar]) -> list[Scalar]:
-    ends = np.cumsum([0, *_sizes(function.inputs.values())])
-
-    def flat(entries: Sequence[Scalar]) -> list[list[Scalar]]:
-        ports = [entries[start:end] for start, end in itertools.pairwise(ends)]
-        return [[entry for output in function.evaluate(ports) for entry in output]]
-
-    (adjoints,) = Tape.of(flat, [len(inputs)]).pullback([inputs], [seeds])
-    return [adjoints[k] for k in wanted]
-
-
-def adjoint_kernel(kernel: Kernel, wanted: tuple[int, ...]) -> Kernel:
-    """From all its inputs in a row and the adjoints of all its outputs, it gives those of the wanted inputs."""
-    known = _adjoints.setdefault(kernel, {})
-    if wanted not in known:
-        function = kernel.function
-        inputs, outputs = (sum(_sizes(ports.values())) for ports in (function.inputs, function.outputs))
-        body = functools.partial(_pulled_back, function, wanted)
-        adjoint = Function(body, {"inputs": (inputs,), "seeds": (outputs,)}, {"adjoints": (len(wanted),)})
-        identity = kernel.identity and ("adjoint", kernel.identity, function.inputs, wanted)
-        known.setdefault(wanted, Kernel(adjoint, identity, budget=_ADJOINT_BUDGET))
-    return known[wanted]
 
 
 class TrailMemory:
     """Of the trail in an ambient record, for procedures that call these kernels. It serves one thread at a time.
 
-    A kernel's adjoint leaves out the input ports that are named as `constant`, unless they turn out to have cells.
+    Of the input ports that are `mostly_constant`, a kernel's adjoint leaves out the entries that have never had cells.
     """
 
     def __init__(
-        self, ambient: Memory, kernels: Sequence[Kernel], constant: Collection[str], sweeps: Unit, lanes: int
+        self, ambient: Memory, kernels: Sequence[Kernel], mostly_constant: Collection[str], sweeps: SweepUnit
     ) -> None:
-        self._ambient, self._kernels, self._constant, self._form = ambient, kernels, constant, Format(lanes)
+        self._ambient, self._kernels = ambient, kernels
+        self._form = Format(jit.host().lanes if sweeps.for_jacobians else 1)
         self._calls = calls = np.zeros(len(kernels), single_dtype(KernelCall))
-        port_sizes = list[int]()
+        sizes, always_wanted = list[int](), list[bool]()
         for index, kernel in enumerate(kernels):
-            inputs, outputs = (_sizes(ports.values()) for ports in (kernel.function.inputs, kernel.function.outputs))
-            counts = (len(inputs), len(inputs + outputs), len(port_sizes), sum(inputs), sum(outputs))
+            inputs, outputs = (port_sizes(each.values()) for each in (kernel.function.inputs, kernel.function.outputs))
+            counts = (len(inputs), len(inputs + outputs), len(sizes), len(always_wanted), sum(inputs), sum(outputs))
             calls[index] = (kernel.address(Format()), *counts)
-            port_sizes += inputs + outputs
+            sizes += inputs + outputs
+            always_wanted += np.repeat(
+                [name not in mostly_constant for name in kernel.function.inputs], inputs
+            ).tolist()
         ambient.attach("trail.kernels", calls)
-        ambient.attach("trail.port_sizes", np.array(port_sizes, np.int64))
-        self._had_cells = ambient.new_spans("trail.had_cells", len(port_sizes))[0]
-        ambient.new_spans("trail.ports", _MOST_PORTS)["entries"]["size"] = max(port_sizes, default=0)
+        ambient.attach("trail.port_sizes", np.array(sizes, np.int64))
+        self._had_cells = ambient.new_spans("trail.had_cells", len(always_wanted))[0]
+        self._had_cells[...] = always_wanted
+        ambient.new_spans("trail.ports", _MOST_PORTS)["entries"]["size"] = max(sizes, default=0)
         ambient.resize("trail.values", 1)
 
-        self._build, self._sweep = sweeps.build(self._form), Memory(Sweep, self._form)
-        self._sweep["trail"] = ambient["trail"].ctypes.data
-        for name in ("kernel_inputs", "kernel_outputs"):
-            self._sweep.new_spans(name, int(calls["inputs"].max(initial=0)))
-        self._adjoints = self._sweep.new_spans("kernels", len(kernels))[0]
-        self._provided, self._cells, self._found = b"", 0, self._sweep.new_spans("gradients", 0)[0]
+        (self._entry,), self._build = sweeps.entries, sweeps.build(self._form)
+        self._sweep = sweep = Memory(Sweep, self._form)
+        sweep["trail"] = ambient["trail"].ctypes.data
+        sweep["lanes"], sweep["lane"] = self._form.lanes, range(self._form.lanes)
+        for name in ("kernel_inputs", "kernel_outputs", "kernel_slots"):
+            sweep.new_spans(name, int(calls["inputs"].max(initial=0)))
+        self._adjoints = sweep.new_spans("kernels", len(kernels))[0]
+        self._provided = b""
 
     def clear(self) -> None:
-        self._ambient["trail.operands.size"], self._ambient["trail.values.size"] = 0, 1
+        ambient = self._ambient
+        ambient["trail.operands.size"], ambient["trail.values.size"], ambient["trail.first_cells.size"] = 0, 1, 0
 
     @property
     def bytes(self) -> int:
-        """That the present trail and its adjoints take."""
+        """That the present trail and one set of adjoints take."""
         operands, cells = (int(self._ambient[f"trail.{name}.size"][0]) for name in ("operands", "values"))
-        return 8 * (operands + cells * (1 + self._form.lanes))
+        return 8 * (operands + cells + self._most_slots() * self._form.lanes)
 
     def values(self, handles: Array) -> Array:
         """Of an array that the procedures wrote."""
@@ -104,50 +78,59 @@ class TrailMemory:
 
     def gradients(self, outputs: Array, weights: Array, inputs: int) -> Array:
         """For each run, that of the weighted sum of its outputs. Both arrays have the axes (run, output)."""
-        return self._swept(outputs, weights.reshape(-1, 1), outputs.shape[1], inputs)[:, 0, :, 0]
+        self._make_room("adjoints", self._most_slots())
+        self._sweep.attach("weights", weights.reshape(-1))
+        return self._swept(outputs, (len(outputs), inputs))
 
-    def write_jacobians(self, outputs: Array, inputs: int, parts: Sequence[tuple[Array, slice]]) -> None:
-        """Into each part, with the axes (run, output, input), those by a slice of the inputs."""
-        count, lanes = outputs.shape[1], self._form.lanes
-        found = self._swept(outputs, np.eye(lanes)[np.arange(count) % lanes], lanes, inputs)
-        for jacobians, columns in parts:
-            for first in range(0, count, lanes):
-                rows = jacobians[:, first : first + lanes]
-                rows[...] = found[:, first // lanes, columns, : rows.shape[1]].swapaxes(1, 2)
+    def jacobians(self, outputs: Array, inputs: int, cuts: Array) -> Array:
+        """With the axes (run, output, input). `cuts` has the axes (run, cut), and may be empty."""
+        sweep, slots, rows = self._sweep, self._most_slots(), max(outputs.shape[1], cuts.shape[1])
+        sweep["slots"], sweep["cut_count"] = slots, cuts.shape[1]
+        self._make_room("adjoints", slots * math.ceil(rows / self._form.lanes))
+        self._make_room("reached", slots)
+        self._make_room("cut_slopes", cuts.shape[1] * inputs)
+        cells = cuts.view(np.int64) - FIRST_HANDLE
+        is_handle = (cells > 0) & (cells < self._ambient["trail.values.size"])
+        sweep.attach("cuts", np.sort(np.where(is_handle, cuts.view(np.int64), 0)).reshape(-1))
+        return self._swept(outputs, (*outputs.shape, inputs))
 
-    def _swept(self, outputs: Array, weights: Array, per_pass: int, inputs: int) -> Records:
-        """With the axes (run, pass, input, lane). The next sweep overwrites it."""
-        sweep, (runs, count) = self._sweep, outputs.shape
+    def _most_slots(self) -> int:
+        firsts = self._ambient.items("trail.first_cells")
+        return 1 + int(np.diff(firsts, append=self._ambient["trail.values.size"]).max(initial=0))
+
+    def _make_room(self, span: str, size: int) -> None:
+        if self._sweep[f"{span}.size"][0] < size:
+            self._sweep.new_spans(span, size + size // 4)
+
+    def _swept(self, outputs: Array, shape: tuple[int, ...]) -> Array:
+        """The next sweep overwrites the result."""
+        sweep = self._sweep
         if self._ambient["trail.met_unknown_code"].any():
             raise TorsorError("this scene uses a part of the simulator that has no derivative yet")
-        if (cells := int(self._ambient["trail.values.size"][0])) > self._cells:
-            self._cells = len(sweep.new_spans("adjoints", cells + cells // 4)[0])
-        passes = math.ceil(count / per_pass) if count else 1
-        sweep["runs"], sweep["output_count"], sweep["per_pass"], sweep["passes"] = runs, count, per_pass, passes
+        sweep["output_count"], sweep["input_count"] = outputs.shape[1], shape[-1]
         sweep.attach("outputs", outputs.reshape(-1).view(np.int64))
-        sweep.new_spans("weights", len(weights))[0] = weights
-        if len(self._found) < (size := runs * passes * inputs):
-            self._found = sweep.new_spans("gradients", size)[0]
+        self._make_room("results", math.prod(shape))
         self._provide_kernels()
-        self._build.run(find_gradients, sweep)
+        self._build.run(self._entry, sweep)
         while self._provide_kernels():  # the sweep has shown which are needed
-            self._build.run(find_gradients, sweep)
-        found: Records = self._found[:size].reshape(runs, passes, inputs, self._form.lanes)
-        return found
+            self._build.run(self._entry, sweep)
+        return sweep.items("results")[: math.prod(shape)].reshape(shape)
 
     def _provide_kernels(self) -> bool:
         """An adjoint is compiled once it is needed. Gives whether anything changed."""
-        table, wanted = self._adjoints, list[int]()
-        if self._provided == (now := self._had_cells.tobytes() + table["is_needed"].tobytes()):
+        table, wanted, varies = self._adjoints, list[int](), self._had_cells != 0
+        if self._provided == (now := varies.tobytes() + table["is_needed"].tobytes()):
             return False
         for index, (kernel, call) in enumerate(zip(self._kernels, self._calls, strict=True)):
-            ports, had_cells = kernel.function.inputs, self._had_cells[call["first_port"] :]
-            varies = [bool(had or name not in self._constant) for name, had in zip(ports, had_cells, strict=False)]
-            own = np.flatnonzero(np.repeat(varies, _sizes(ports.values()))).tolist()
-            is_needed = table[index]["is_needed"]
-            if (address := adjoint_kernel(kernel, tuple(own)).address(self._form) if own and is_needed else 0) is None:
+            own = np.flatnonzero(varies[call["first_input"] :][: call["inputs"]]).tolist()
+            addresses: list[int | None] = [0, 0]
+            if (is_needed := table[index]["is_needed"]) and own:
+                adjoint = adjoint_of(kernel, tuple(own))
+                addresses = [adjoint.prepare.address(self._form), adjoint.pull_back.address(self._form)]
+                self._make_room("kernel_values", adjoint.value_count)
+            if None in addresses:
                 raise TorsorError("a robot is too large for its derivatives to be compiled")
-            table[index], wanted = (address, is_needed, len(wanted), len(wanted) + len(own)), wanted + own
+            table[index], wanted = (*addresses, is_needed, len(wanted), len(wanted) + len(own)), wanted + own
         self._sweep.attach("wanted", np.array(wanted, np.int64))
         self._provided = now
         return True

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from torsor.compiler import jit
-from torsor.compiler.adjoint.marks import UNDIFFERENTIATED
+from torsor.compiler.adjoint.jacobians import find_jacobians
+from torsor.compiler.adjoint.marks import CONSTANT, UNDIFFERENTIATED
 from torsor.compiler.adjoint.sweep import Sweep, find_gradients, pull_back_region
 from torsor.compiler.adjoint.trail import Trail
 from torsor.compiler.ir.layout import Storage, Stored
@@ -26,7 +27,6 @@ class Differentiated(NamedTuple):
     # What is read in place of a function, but for calls from the stand-in's own module. That is how an iteration gets
     # the derivative of its solution.
     stand_ins: Mapping[Callable[..., Any], Callable[..., Any]] = {}
-    constant_tags: Collection[str] = ()  # fields, as `Record.field`, that no result depends on smoothly
     variant: object = None  # with the entry, its `repr` determines all of that
 
 
@@ -51,7 +51,8 @@ class RecordingUnit(Unit):
         subject, reader.stand_ins = self._subject, self._subject.stand_ins
         entry = reader.entry(subject.entry)
         plain = {each for function, each in reader.procedures() if function in UNDIFFERENTIATED}
-        recordings = Recordings(subject.ambient, Activity([entry], plain, subject.constant_tags), plain, read)
+        constant = {each for function, each in reader.procedures() if function in CONSTANT}
+        recordings = Recordings(subject.ambient, Activity([entry], plain | constant), plain, read)
         rewritten, self._regions[reader.checked] = recordings.of(entry, is_entry=True), recordings.regions
         return {subject.entry: rewritten}
 
@@ -63,15 +64,17 @@ class RecordingUnit(Unit):
 
 
 class SweepUnit(Unit):
-    def __init__(self, recording: RecordingUnit) -> None:
-        super().__init__(find_gradients)
-        self._recording = recording
+    """It finds either gradients, with one lane, or Jacobians, with a row in each lane."""
+
+    def __init__(self, recording: RecordingUnit, *, for_jacobians: bool) -> None:
+        super().__init__(find_jacobians if for_jacobians else find_gradients)
+        self._recording, self.for_jacobians = recording, for_jacobians
 
     def identity(self) -> object:
-        return "SweepUnit", self._recording.identity()
+        return "SweepUnit", self.for_jacobians, self._recording.identity()
 
     def _procedures(self, reader: Reader) -> dict[Entry, Procedure]:
-        sweep = Stored(Sweep, Storage.LANES)
-        adjoints = self._recording.regions(reader).adjoints(sweep, fuse=jit.host().fuses)
+        sweep, regions = Stored(Sweep, Storage.LANES), self._recording.regions(reader)
+        adjoints = regions.adjoints(sweep, fuse=jit.host().fuses, in_passes=self.for_jacobians)
         reader.define(pull_back_region, (sweep, int, int, int), adjoints)
         return super()._procedures(reader)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from torsor.compiler import addresses, jit
+from torsor.compiler import addresses
 from torsor.compiler.adjoint.trail_memory import TrailMemory
 from torsor.compiler.ir.layout import Format, single_dtype
 from torsor.compiler.memory import Memory
@@ -53,20 +53,20 @@ class RecordedBatch:
         if stage.mechanisms:
             called.append(MECHANISMS.build(Format()).address(run_task))
         self._work.attach("entry_addresses", np.array(called, np.int64))
-        recording, sweeps = units_for(tuple(addresses.code[address].entry for address in called))
+        recording, *sweeps = units_for(tuple(addresses.code[address].entry for address in called))
         self._build = recording.build(Format())
         movable = [index for index, robot in enumerate(stage.robots) if robot.tree.nv]
         kernels = [kernel for index in movable for kernel in stage.kernels(index) if kernel is not None]
         kernels += stage.mechanisms.kernels() if stage.mechanisms else []
-        self.trail = TrailMemory(
-            self._work, kernels, ("parameters", "mount"), sweeps, jit.host().lanes if for_jacobians else 1
-        )
+        self.trail = TrailMemory(self._work, kernels, ("dofs", "parameters", "mount"), sweeps[for_jacobians])
         self._work.attach("joints", np.array(list(_joints(stage)), single_dtype(Joint)))
         links = [np.zeros(0, np.int64), *(np.r_[robot.parameters.links] for robot in stage.robots)]
         self._work.attach("link_parameters", np.concatenate(links).astype(np.int64))
-        self._work["varies_properties"] = not for_jacobians
+        self._work["is_for_jacobians"] = for_jacobians
         self._work.new_spans("changes", 2 * len(stage.v) + 2)
         self.moves = self._work.new_spans("moves", count * len(stage.v) * for_jacobians).reshape(count, -1)
+        self.stepped_v = self._work.new_spans("stepped_v", count * stage.sizes["dof"]).reshape(count, -1)
+        self.indeterminate = self._work.new_spans("indeterminate", count)[0]
 
     def run(self, start: Start, controls: Array, reporters: Sequence[str] = ()) -> Array:
         """Gives the handles of q, v and the reporters' contact forces after each step, by (world, step, entry)."""

@@ -10,23 +10,33 @@ where λₙ is the normal impulse of the contact. So dr/dλ = ∂r/∂λ + ∂r/
 
 Redundant rows, such as the four corners of a box, make K singular: some impulses move nothing. A minute compliance on
 K's diagonal picks the least change of them, as an elastic body would.
+
+While such rows slide, though, the choice can matter: load that moves from one point to another takes its friction
+along. The laws then allow many motions, and the solver's own path picks one. `is_indeterminate` finds that case.
 """
 
 import functools
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from torsor.compiler.notation import inline, procedure
+from torsor.compiler.adjoint.marks import value_of
+from torsor.compiler.adjoint.trail import factorise, substitute
+from torsor.compiler.notation import Buffer, inline, procedure
 from torsor.compiler.scalar import Scalar, Truth, sign, where
 from torsor.compiler.tape import Tape
 from torsor.constraints.row import CONTACT, TURNING, Row, has_tangents
 from torsor.contact.impact_laws import tangential_size
 from torsor.simulation.gradients.work import ActiveRow, Work
 from torsor.solver.island import Island, velocity_of
-from torsor.spatial.vectors import AXES, ZERO_MATRIX, Mat3, Vec3
+from torsor.spatial.vectors import AXES, ZERO, ZERO_MATRIX, Mat3, Vec3
 
 # Of K's trace. It is the relative error of a derivative; less would let rounding in the redundant rows exceed that.
 _COMPLIANCE = 1e-10
+_REDUNDANT = 1e-4  # of a pivot: where the compliance is more, its row adds next to nothing to those before it
+# Squared, the most that a velocity can be magnified by rows that are only nearly redundant is 1 / (4 compliance).
+_MOST_MAGNIFIED = 10 / _COMPLIANCE
+_GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples, less their whole parts, make a vector that has no symmetry
 
 
 class Law(NamedTuple):
@@ -37,6 +47,9 @@ class Law(NamedTuple):
     twists: Truth
     slides: Truth
     has_direction: Truth
+
+    def as_constant(self) -> "Law":
+        return self._replace(torsional=value_of(self.torsional), tangential=value_of(self.tangential))
 
 
 def residual(law: Law, impulse: Vec3, u: Vec3, load: Scalar) -> Vec3:
@@ -112,6 +125,14 @@ def add_if_active(island: Island, work: Work, index: int, still: float) -> None:
 
 
 @inline
+def vector_of(unknowns: Buffer[float], active: ActiveRow) -> Vec3:
+    """A row's part of them."""
+    if active.size == 1:
+        return Vec3(unknowns[active.first], 0.0, 0.0)
+    return Vec3(unknowns[active.first], unknowns[active.first + 1], unknowns[active.first + 2])
+
+
+@inline
 def coupling(island: Island, one: Row, other: Row) -> Mat3:
     """Their block of K."""
     K = ZERO_MATRIX
@@ -120,6 +141,10 @@ def coupling(island: Island, one: Row, other: Row) -> Mat3:
             if shared.triple == block.triple:
                 K += block.Y @ shared.Y.T
     return K
+
+
+def compliance_of(island: Island, row: Row) -> Scalar:
+    return _COMPLIANCE * island.rows[row.first_sibling].K.trace()
 
 
 @inline
@@ -132,7 +157,7 @@ def _put(work: Work, one: ActiveRow, first: int, size: int, block: Mat3) -> None
 
 
 @procedure
-def find_slopes(island: Island, work: Work, has_share: bool) -> None:
+def factorise_slopes(island: Island, work: Work, has_share: bool) -> None:
     """With `has_share`, the last unknown is the share s of restitution with which an impact adds no energy.
 
     That is, uₓ gains s times the rebound, and Σ λ · (incoming + K λ / 2) = 0.
@@ -146,7 +171,7 @@ def find_slopes(island: Island, work: Work, has_share: bool) -> None:
         for other in work.active:
             block = by_u @ coupling(island, row, island.rows[other.row])
             if other.row == active.row:
-                block += by_impulse + by_u * (_COMPLIANCE * island.rows[row.first_sibling].K.trace())
+                block += by_impulse + by_u * compliance_of(island, row)
             if other.row == active.bearer:
                 block += by_load.outer(AXES[0])
             _put(work, active, other.first, other.size, block)
@@ -156,3 +181,43 @@ def find_slopes(island: Island, work: Work, has_share: bool) -> None:
                 if k < active.size:
                     work.slopes[(size - 1) * size + active.first + k] = slope
             work.slopes[size * size - 1] = 0
+    factorise(work.slopes, size)
+    work.is_redundant = False
+    for active in work.active:
+        for k in range(active.first, active.first + active.size):
+            inverse_pivot = abs(work.slopes[k * size + k])
+            work.is_redundant |= inverse_pivot * compliance_of(island, island.rows[active.row]) > _REDUNDANT
+
+
+@procedure
+def is_indeterminate(island: Island, work: Work) -> bool:
+    """Whether some change of the impulses keeps every row's law, and yet changes the motion.
+
+    Then dr/dλ is singular but for the compliance, and nearly any change of the rows' velocities, such as the one that
+    is tried here, is answered by an enormous motion Yᵀ δλ.
+    """
+    gives_way = False
+    for active in work.active:
+        gives_way |= (active.size > 1) & ((active.slides & active.has_direction) | active.twists)
+    if not gives_way & work.is_redundant:
+        return False
+    work.probe.resize(len(work.unknowns))
+    for k in range(len(work.probe)):
+        work.probe[k] = 0
+    share = 0.0
+    for active in work.active:
+        share = share + _GOLDEN - float(share + _GOLDEN >= 1)
+        if not active.twists:
+            work.probe[active.first] = (1 + share) * math.sqrt(island.rows[active.row].K.trace())
+    substitute(work.slopes, work.probe)
+    work.solved.resize(len(island.triples))
+    for index in range(len(work.solved)):
+        work.solved[index] = ZERO
+    for active in work.active:
+        row, change = island.rows[active.row], vector_of(work.probe, active)
+        for block in island.blocks[row.first_block : row.end_block]:
+            work.solved[block.triple] += block.Y.T @ change
+    motion = 0.0
+    for velocity in work.solved:
+        motion += velocity.dot(velocity)
+    return motion > _MOST_MAGNIFIED * len(work.active)

@@ -24,6 +24,7 @@ class Gradients(NamedTuple):
     diverged: Flags
     residual: Array
     unconverged: Indices
+    indeterminate: Indices
 
 
 class GradientJob(NamedTuple):
@@ -40,7 +41,9 @@ class GradientJob(NamedTuple):
     def run(self) -> Gradients:
         (count, steps, nu), nv = self.controls.shape, len(self.stage.v)
         gradients = np.zeros((count, 2 * nv + 2 + steps * nu))
-        found = Gradients(np.zeros(count), gradients, np.zeros(count, bool), np.zeros(count), np.zeros(count, np.int64))
+        found = Gradients(
+            np.zeros(count), gradients, np.zeros(count, bool), np.zeros(count), *np.zeros((2, count), np.int64)
+        )
         if steps:
             share_out(self.stage, self.start, steps, functools.partial(self._run_group, found), for_jacobians=False)
         found.cost[found.diverged], found.gradients[found.diverged] = np.inf, np.nan
@@ -50,7 +53,7 @@ class GradientJob(NamedTuple):
         handles, worlds = batch.run(self.start.of(group), self.controls[group], self.reporters), batch.worlds
         size, inputs = len(handles), found.gradients.shape[1]
         found.diverged[group], found.residual[group] = worlds.diverged()[:size], worlds.residual()[:size]
-        found.unconverged[group] = worlds.unconverged()[:size]
+        found.unconverged[group], found.indeterminate[group] = worlds.unconverged()[:size], batch.indeterminate[:size]
         is_sound, weights = ~found.diverged[group], np.zeros(handles.shape)
         sound = group.start + np.flatnonzero(is_sound)
         found.cost[sound], weights[is_sound], by_controls = self._costs(sound, batch.trail.values(handles)[is_sound])

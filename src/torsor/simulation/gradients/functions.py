@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 # In place of a friction of 0 on every surface. A pair's is the root of a product, which has no slope at 0.
 _LEAST_FRICTION = 1e-100
 _TRAIL_BYTES = 1024  # that a step leaves for each entry of the state, at the least
+_INDETERMINATE = "the motion depends on how sliding contacts share their load, which rigid bodies leave open"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,6 +47,7 @@ class RolloutGradient:
     diverged: Flags
     residual: Array  # the contact solver's largest, in m/s
     unconverged: Indices  # in how many steps it fell short. The derivatives are then rough
+    indeterminate: Indices  # in how many the motion hung on a share of loads whose derivative is unknown
 
     def __repr__(self) -> str:
         return f"<RolloutGradient: {self.diverged.size} worlds, {np.count_nonzero(self.diverged)} diverged>"
@@ -70,21 +72,24 @@ def linearize_step(
     stage.crowding.check(start.q)
     planned = by_step(held[..., None, :], shape, 1, (nu,))
     A, B = np.empty((count, 2 * nv, 2 * nv)), np.empty((count, 2 * nv, nu))
-    diverged, is_rough = np.zeros((2, count), bool)
+    diverged, is_rough, is_indeterminate, is_finite = np.zeros((4, count), bool)
 
     def task(batch: RecordedBatch, group: slice) -> None:
-        velocities = batch.run(start.of(group), planned[group])[:, 0, len(stage.q) :]
-        parts = [(A[group], slice(2 * nv)), (B[group], slice(2 * nv + 2, None))]
-        batch.trail.write_jacobians(np.hstack([batch.moves[: len(velocities)], velocities]), 2 * nv + 2 + nu, parts)
-        diverged[group] = batch.worlds.diverged()[: len(velocities)]
-        is_rough[group] = batch.worlds.unconverged()[: len(velocities)]
+        size = len(velocities := batch.run(start.of(group), planned[group])[:, 0, len(stage.q) :])
+        outputs = np.hstack([batch.moves[:size], velocities])
+        found = batch.trail.jacobians(outputs, 2 * nv + 2 + nu, batch.stepped_v[:size])
+        A[group], B[group] = found[..., : 2 * nv], found[..., 2 * nv + 2 :]
+        is_finite[group], diverged[group] = np.isfinite(found.sum(axis=(1, 2))), batch.worlds.diverged()[:size]
+        is_rough[group], is_indeterminate[group] = batch.worlds.unconverged()[:size], batch.indeterminate[:size]
 
     if nv:
         share_out(stage, start, 1, task, for_jacobians=True)
     _refuse(diverged, shape, "the step diverges")
-    _refuse(~np.isfinite(A.sum(axis=(1, 2)) + B.sum(axis=(1, 2))), shape, "the step has no finite derivative")
+    _refuse(~is_finite & (nv > 0), shape, "the step has no finite derivative")
     if is_rough.any():
         warn("the contact solver did not converge in some of these steps, so their A and B are rough")
+    if is_indeterminate.any():
+        warn(f"A and B may be far off in some of these steps: {_INDETERMINATE}")
     return A.reshape(*shape, 2 * nv, 2 * nv), B.reshape(*shape, 2 * nv, nu)
 
 
@@ -135,13 +140,15 @@ def rollout_gradient(
     found = GradientJob(stage, start, planned, cost, further, reporters, readings).run()
     if found.unconverged.any():
         warn_of_batch()
+    if found.indeterminate.any():
+        warn(f"the gradient may be far off: in some steps {_INDETERMINATE}; indeterminate counts them for each world")
     is_finite = np.isfinite(found.gradients).all(axis=1)
     _refuse(~(found.diverged | is_finite), shape, "the gradient overflows; take fewer steps")
 
     by_q, by_v, by_friction, by_mass, by_controls = np.split(found.gradients, np.cumsum([nv, nv, 1, 1]), axis=1)
     by_scale = by_mass[:, 0] / start.properties.get("mass_scale", {}).get(EVERYTHING, 1)
     fields: list[Any] = [found.cost, by_controls.reshape(count, steps, nu), by_q, by_v, by_friction[:, 0], by_scale]
-    fields += [found.diverged, found.residual, found.unconverged]
+    fields += [found.diverged, found.residual, found.unconverged, found.indeterminate]
     return RolloutGradient(*[field.reshape(shape + field.shape[1:]).copy() for field in fields])
 
 

@@ -9,7 +9,8 @@ from torsor.compiler.adjoint.trail import begin_inputs, give_cells
 from torsor.compiler.adjoint.units import Differentiated, RecordingUnit, SweepUnit
 from torsor.compiler.notation import NONE, Shared, call_entry, inline, procedure
 from torsor.compiler.unit import Entry
-from torsor.simulation.gradients import impulses, loops, nearest
+from torsor.constraints.row import finish_row
+from torsor.simulation.gradients import impulses, loops, nearest, responses
 from torsor.simulation.gradients.tangents import find_move, vary_masses, vary_state
 from torsor.simulation.gradients.work import Work
 from torsor.simulation.step import pair_rules, rows
@@ -17,9 +18,8 @@ from torsor.simulation.step.mechanisms import closing
 from torsor.simulation.step.run import Plan, Run, _read_controls, _write_row
 from torsor.simulation.step.step import step
 from torsor.simulation.step.world import World
-from torsor.solver import impacts, sharing, solve
+from torsor.solver import impacts, push_out, sharing, solve
 
-_ONLY_GUIDE_ITERATIONS = ("warm_start", "K", "K_inverse", "normal_step", "tangent_step", "tangent_response")  # of a row
 _NOTICE = "torsor: compiling the step's derivatives. This takes a minute, and the result is kept."
 
 
@@ -45,8 +45,8 @@ def _begin(work: Work, plan: Plan, world: World) -> None:
     give_cells(work.trail, work.changes, 0, own, cell)
     give_cells(work.trail, plan.controls.data, world.index * controls, controls, cell + own)
     vary_state(world, work, nv)
-    work.friction_change = 0
-    if work.varies_properties:
+    work.friction_change, work.indeterminate[world.index] = 0, 0
+    if not work.is_for_jacobians:
         work.friction_change = work.changes[own - 2]
         vary_masses(world, work, work.changes[own - 1])
 
@@ -70,10 +70,14 @@ def run_with_trail(work: Shared[Work], batch: Run) -> None:
         for count in range(plan.steps):
             if world.culprit == NONE:
                 _read_controls(plan, world, count)
+                work.is_indeterminate = False
                 step(world)
+                work.indeterminate[world.index] += work.is_indeterminate
             _write_row(plan, world, count)
-        if len(work.moves):
+        if work.is_for_jacobians:
             find_move(work, plan.q.data, world.index * plan.q.world_stride, world.index * (len(work.changes) // 2 - 1))
+            for k, dof in enumerate(world.dofs):
+                work.stepped_v[world.index * len(world.dofs) + k] = dof.v
         _end(world)
 
 
@@ -93,11 +97,13 @@ def _call_entry(address: int, world: World) -> None:
 
 
 @functools.cache
-def units_for(called: tuple[Entry, ...]) -> tuple[RecordingUnit, SweepUnit]:
-    """For a step that calls these entries of other units. They become part of it."""
+def units_for(called: tuple[Entry, ...]) -> tuple[RecordingUnit, SweepUnit, SweepUnit]:
+    """For a step that calls these entries of other units. They become part of it. The last is for Jacobians."""
     stand_ins: dict[Any, Any] = {
         solve._find_impulses: impulses.find_impulses,
         sharing.share_loads: impulses.share_loads,
+        finish_row: responses.finish_row,
+        push_out._set_solution_aside: responses.before_push_out,
         impacts._strike: impulses.strike,
         gjk.cores_overlap: nearest.cores_overlap,
         epa.find_depth: nearest.find_depth,
@@ -109,7 +115,6 @@ def units_for(called: tuple[Entry, ...]) -> tuple[RecordingUnit, SweepUnit]:
         call_entry: _call_entry,
         _called_entries: functools.partial(tuple, called),
     }
-    constants = [f"Row.{name}" for name in _ONLY_GUIDE_ITERATIONS]
-    subject = Differentiated(run_with_trail, Work, stand_ins, constants, [entry.__name__ for entry in called])
+    subject = Differentiated(run_with_trail, Work, stand_ins, [entry.__name__ for entry in called])
     recording = RecordingUnit(subject, _NOTICE)
-    return recording, SweepUnit(recording)
+    return recording, SweepUnit(recording, for_jacobians=False), SweepUnit(recording, for_jacobians=True)

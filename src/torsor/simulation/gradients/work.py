@@ -6,9 +6,8 @@ from torsor.constraints.row import Block, Row
 from torsor.solver.island import Mover, Triple
 from torsor.spatial.vectors import Vec3
 
-PLAIN, BALL, FLOATING, FLOATING_IN_PARENT = range(
-    4
-)  # the last has its linear velocity in its parent's axes in the step
+# Kinds of joint. In the step, the last has its linear velocity in its parent's axes.
+PLAIN, BALL, FLOATING, FLOATING_IN_PARENT = range(4)
 
 
 class Joint(Record):
@@ -39,10 +38,13 @@ class Work(Record):
     entry_addresses: Span[int]  # of the other units that the step calls
     joints: Span[Joint]
     link_parameters: Span[int]  # the entries of `World.parameters` that are proportional to mass
-    varies_properties: bool
+    is_for_jacobians: bool  # of one step; if not, friction and mass are inputs too
     changes: Span[float]  # the inputs δq and δv, and of friction and relative mass; all have the value 0
     friction_change: float
-    moves: Span[float]  # if not empty, δq after the last step of each world
+    moves: Span[float]  # for Jacobians: δq after the step, world by world
+    stepped_v: Span[float]  # likewise, the robots' v as the step keeps it
+    indeterminate: Span[int]  # for each world, in how many steps the next was set
+    is_indeterminate: bool  # whether this step's motion depends on a share of loads that has no known derivative
 
     # An island while its solver runs on plain values
     movers: Buffer[Mover]
@@ -54,4 +56,6 @@ class Work(Record):
     solved: Buffer[Vec3]  # the triples' velocities, or other values that are set aside
     unknowns: Buffer[float]
     residuals: Buffer[float]
-    slopes: Buffer[float]
+    slopes: Buffer[float]  # dr/dλ, and then its factors
+    is_redundant: bool  # whether that is singular but for its compliance
+    probe: Buffer[float]

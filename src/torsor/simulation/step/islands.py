@@ -190,8 +190,10 @@ def _take_robot(world: World, mover: Mover, robot: Robot) -> None:
     """Impacts count as having happened at the start of the step, and their shift makes up for that."""
     island, dt = world.island, world.settings.dt
     for k, from_rows in _by_dof(world, mover, robot, _from_rows):
-        start, end = world.dofs[k].v, world.free_v[k] + from_rows
-        world.next_v[k], world.next_change[k] = end, end - start
+        world.next_v[k] = world.free_v[k] + from_rows
+    for k in range(robot.first_dof, robot.end_dof):  # from the stored v′, so that q′ can take its derivative from that
+        start, end = world.dofs[k].v, world.next_v[k]
+        world.next_change[k] = end - start
         world.displacement[k] = (start + (end - start) * island.end_share) * dt
     if island.has_impacts:
         for k, gain in _by_dof(world, mover, robot, _IMPACT_GAIN):
