@@ -57,10 +57,16 @@ def test_a_fast_crank_does_not_drift_in_energy_at_coarse_steps():
     assert free_run(linkage.model, *linkage.state(1.0, 15), dt=0.004)[-1, 0] > 100
 
 
-@pytest.mark.parametrize(("excess", "dt"), [(1e-5, 0.001), (1e-3, 0.001), (-1e-4, 0.004)])
+@pytest.mark.parametrize(("excess", "dt"), [(1e-8, 0.001), (3e-7, 0.001), (1e-5, 0.001), (1e-3, 0.001), (-1e-4, 0.004)])
 def test_a_linkage_that_just_misses_a_singular_pose_keeps_its_energy(excess, dt):
     linkage = four_bar(0.1, 0.3, 0.1 + excess, 0.3)
     free_run(linkage.model, *linkage.state(1.0, 10), duration=3, dt=dt)
+
+
+def test_a_linkage_that_starts_wide_open_and_moving_closes_at_coarse_steps():
+    model, rng = made(RUNS["slider-crank"][0]).model, np.random.default_rng(0)
+    for q, v in zip(rng.uniform(-3, 3, (12, 3)) * [1, 1, 0.1], rng.normal(0, 5, (12, 3)), strict=True):
+        assert gaps(model, ts.simulate(ts.Scene.from_model(model, q=q, v=v, dt=0.004), 2)["robot/q"][-1]) < 1e-6
 
 
 def test_a_parallelogram_that_is_driven_slowly_through_flat_stays_one():

@@ -19,7 +19,7 @@ from torsor.compiler.notation import Shared, Span, by_width, inline, procedure
 from torsor.constraints.spring import stretch_error
 from torsor.simulation.step.free_bodies import displacement
 from torsor.simulation.step.jacobians import coordinate_of, unwhiten
-from torsor.simulation.step.mechanisms.bending import note_bend
+from torsor.simulation.step.mechanisms.bending import held_energy, note_bend, round_corner
 from torsor.simulation.step.mechanisms.drift import take_out_drift
 from torsor.simulation.step.mechanisms.elimination import is_held
 from torsor.simulation.step.mechanisms.placing import place_body, place_robot
@@ -34,6 +34,8 @@ from torsor.spatial.vectors import ZERO, Mat3, Vec3
 _FASTEST_TURN = 3.0  # rad/s
 _FASTEST_SLIDE = 0.5  # m/s
 _CLOSING_RATE = 10.0  # 1/s: a wide gap allows quicker slides
+# 1/rad: the most that moving an open loop shut changes its kinetic energy, as a share. That is no error of the step.
+_INERTIA_SLOPE = 20.0
 _CLOSED = by_width(1e-4, 1e-3)  # rad: what a smaller correction leaves open, its square, needs no further one
 _MOST_CORRECTIONS = 3
 _MENDED = 1e-4  # of the first error
@@ -174,8 +176,11 @@ def _find_correction(world: World, mechanism: Mechanism) -> None:
 
 
 @inline
-def _close_positions(world: World, mechanism: Mechanism, part: IslandPart) -> None:
-    """Leaves the `displacement` at which the end was linearised, and the `correction` that is to follow it."""
+def _close_positions(world: World, mechanism: Mechanism, part: IslandPart) -> float:
+    """Leaves the `displacement` at which the end was linearised, and the `correction` that is to follow it.
+
+    Gives the size of that correction if it still leaves a gap, and otherwise 0.
+    """
     work, island, most = world.mechanisms, world.island, _FASTEST_TURN * world.settings.dt
     for k in range(mechanism.first_triple, mechanism.end_triple):
         triple = island.triples[k + part.offset]
@@ -188,6 +193,7 @@ def _close_positions(world: World, mechanism: Mechanism, part: IslandPart) -> No
     for index in range(mechanism.first_equality, mechanism.first_soft):
         if work.equalities[index].kind == POINT:
             fastest_slide = max(fastest_slide, _CLOSING_RATE * work.middle.rows[index].gap.norm())
+    size = 0.0
     for _ in range(_MOST_CORRECTIONS):
         for k in range(mechanism.first_triple, mechanism.end_triple):
             work.displacement[k] += work.correction[k]
@@ -197,6 +203,7 @@ def _close_positions(world: World, mechanism: Mechanism, part: IslandPart) -> No
         size = _limit_correction(world, mechanism, most + part.turn, fastest_slide)
         if not _CLOSED < size <= most + part.turn:
             break
+    return most + part.turn if size > most + part.turn else 0.0
 
 
 @inline
@@ -254,14 +261,17 @@ def _move_robot(world: World, member: Member) -> None:
 @inline
 def close(world: World, mechanism: Mechanism, part: IslandPart) -> None:
     """After the island's results have been taken. It puts its members' own in their place."""
-    _close_positions(world, mechanism, part)
+    closing = _close_positions(world, mechanism, part)
     for k in range(mechanism.first_triple, mechanism.end_triple):
         world.mechanisms.velocity[k] = world.island.triples[k + part.offset].velocity
     _mend(world, mechanism, world.mechanisms.velocity, True)
     note_bend(world, mechanism, part, world.mechanisms.velocity, True)
     _keep_impulses(world, mechanism, part)
+    round_corner(world, mechanism, part)
     world.overruns |= is_too_taut(world, mechanism)
+    excused = _INERTIA_SLOPE * closing * held_energy(world, mechanism) if closing > 0 else 0.0
     for member in world.mechanisms.members[mechanism.first_member : mechanism.end_member]:
+        world.actors[member.actor].rows_work -= excused
         world.actors[member.actor].is_supported = not mechanism.is_driven
         if member.actor < len(world.bodies):
             _move_body(world, member, world.bodies[member.actor])

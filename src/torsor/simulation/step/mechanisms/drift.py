@@ -7,8 +7,6 @@ work of all impulses but gravity's, plus the work of the rigid equalities, which
 to take it out.
 """
 
-import math
-
 from torsor.compiler.notation import inline
 from torsor.compiler.scalar import Scalar
 from torsor.dynamics.centroidal import potential_energy
@@ -17,6 +15,7 @@ from torsor.dynamics.kinematics import Vector
 from torsor.dynamics.rnea import gravity_forces
 from torsor.model.tree import Tree
 from torsor.simulation.step.energy import energy_balance, find_balance
+from torsor.simulation.step.mechanisms.bending import held_energy, scale_energy
 from torsor.simulation.step.mechanisms.projection import rate_of
 from torsor.simulation.step.mechanisms.records import IslandPart, Mechanism
 from torsor.simulation.step.robots import find_next_q
@@ -31,15 +30,6 @@ def total_balance(tree: Tree, q: Vector, dofs: list[Dof], next_q: Vector, next_v
     weights = gravity_forces(tree, integrate(tree, q, [dof.v * (dt / 2) for dof in dofs]))
     lifted = sum(weight * (dof.v + new) for weight, dof, new in zip(weights, dofs, next_v, strict=True)) * (dt / 2)
     return [error + potential_energy(tree, next_q) - potential_energy(tree, q) - lifted, energy]
-
-
-@inline
-def _held_energy(world: World, mechanism: Mechanism) -> float:
-    work, energy = world.mechanisms, 0.0
-    for k in range(mechanism.first_triple, mechanism.first_slack):
-        if work.is_held[k]:
-            energy += work.velocity[k].dot(work.velocity[k]) / 2
-    return energy
 
 
 @inline
@@ -79,15 +69,15 @@ def take_out_drift(world: World, mechanism: Mechanism, part: IslandPart) -> bool
     A greater error than θ² is a true loss, as when the first velocity does not fit the loops.
     """
     work, turn = world.mechanisms, max(part.turn, 2 * part.bend)
-    if turn < _SLOW or mechanism.is_driven or work.members[mechanism.first_member].actor < len(world.bodies):
+    if turn < _SLOW or part.lost != 0 or mechanism.is_driven:
         return False
-    energy = _held_energy(world, mechanism)
+    if work.members[mechanism.first_member].actor < len(world.bodies):
+        return False
+    energy = held_energy(world, mechanism)
     if not _is_lossless(world, mechanism, part, energy * turn * turn * turn):
         return False
     share = _energy_error(world, mechanism) / energy
     if not abs(share) < min(turn * turn, 0.5):
         return False
-    for k in range(mechanism.first_triple, mechanism.first_slack):
-        if work.is_held[k]:
-            work.velocity[k] *= math.sqrt(1 - share)
+    scale_energy(world, mechanism, 1 - share)
     return True

@@ -46,7 +46,7 @@ def _whiten_at_middle(world: World, mechanism: Mechanism, part: IslandPart) -> N
             for k in range(robot.first_dof, robot.end_dof):
                 if work.turns[k] and work.is_in_equality[k]:
                     fastest = max(fastest, abs(world.dofs[k].v))
-    part.turn, part.bend = fastest * world.settings.dt, 0.0
+    part.turn, part.bend, part.lost = fastest * world.settings.dt, 0.0, 0.0
 
 
 @inline

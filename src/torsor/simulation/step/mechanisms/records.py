@@ -169,6 +169,7 @@ class IslandPart(Record):
     end_projected: Shared[int]
     turn: float  # rad: the most that anything in its equalities turns in this step
     bend: float  # rad: how far the direction that they allow turns in half of it, unless that is too far
+    lost: float  # J: what such sharp bends took from its energy
 
 
 class Mechanisms(Record):
