@@ -117,6 +117,8 @@ FILES = {
       <tendon><spatial name="t" stiffness="1"><site site="post"/><site site="s"/></spatial></tendon>
       <actuator><motor joint="j" gear="2"/><motor joint="last"/><position tendon="t"/></actuator>""",
     "the armature of a free joint": ARM.replace('<freejoint name="flight"/>', '<joint type="free" armature="2"/>'),
+    "springdamper beside an actuator's damping": ARM.replace('ref="10"', 'damping="5" springdamper=".1 .5"')
+    + '<actuator><motor joint="shoulder" gear="2" damping=".3"/></actuator>',
     "the armature of tendons": ARM
     + """<tendon><fixed name="sum" armature=".3"><joint joint="shoulder" coef="2"/><joint joint="elbow" coef="-1"/>
       </fixed><spatial name="cord" armature="2"><site site="post"/><site site="tip"/><site site="side"/>
@@ -145,7 +147,7 @@ def test_the_model_is_mujocos(tmp_path, name):
 
 def test_a_shortcut_inherits_what_it_does_in_mujoco(tmp_path):
     defaults = [
-        '<general gainprm="5" biasprm="1 -3 -2" dynprm=".3"/>',
+        '<general gainprm="5" biasprm="1 -3 -2" dynprm=".3" actearly="true"/>',
         '<general gaintype="affine" gainprm="5 6 -7" biastype="affine" biasprm="8 9 -10"/>',
         '<position kp="7" kv="3" timeconst=".2" inheritrange="1"/>',
         '<position kp="7" dampratio="1"/><general gear="2"/>',

@@ -77,7 +77,7 @@ def force_fields(item: Item, inventory: Inventory, calibration: Calibration, len
     fields: dict[str, Any] = {
         **ranges,
         "activation": _ACTIVATIONS.get(law.dyntype, law.dyntype),
-        "early": item.flag("actearly"),
+        "early": law.actearly,
     }
     if law.dyntype not in ("none", "integrator"):
         time = max(law.dynprm[0], _SHORTEST_TIME)

@@ -32,6 +32,7 @@ class ForceLaw(NamedTuple):
     gainprm: Numbers = _padded(1.0)
     biasprm: Numbers = _padded()
     inheritrange: float = 0.0
+    actearly: bool = False
 
     @property
     def is_servo(self) -> bool:
@@ -54,9 +55,8 @@ def _general(tag: Attributes, old: ForceLaw) -> ForceLaw:
             raise refusal(tag.element, f"{attribute}={tag.text(attribute)!r} in <general>", "actuators of that kind")
     dyntype, gaintype, biastype = (tag.choice(name, choices, getattr(old, name)) for name, choices in _TYPES.items())
     dynprm, gainprm, biasprm = (tag.numbers(name, getattr(old, name)) for name in ("dynprm", "gainprm", "biasprm"))
-    return ForceLaw(
-        "", dyntype, gaintype, biastype, dynprm, gainprm, biasprm, tag.number("inheritrange", old.inheritrange)
-    )
+    inheritrange, actearly = tag.number("inheritrange", old.inheritrange), tag.flag("actearly", old.actearly)
+    return ForceLaw("", dyntype, gaintype, biastype, dynprm, gainprm, biasprm, inheritrange, actearly)
 
 
 def _servo(tag: Attributes, old: ForceLaw) -> ForceLaw:

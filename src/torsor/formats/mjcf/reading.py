@@ -24,6 +24,7 @@ from torsor.formats.mjcf.inventory import Inventory, located
 from torsor.formats.mjcf.items import WORLD, Item
 from torsor.formats.mjcf.keyframes import State, start_state
 from torsor.formats.mjcf.links import LinkWriter
+from torsor.formats.mjcf.passive import passive_fields
 from torsor.formats.mjcf.sensors import sensor_fields
 from torsor.formats.mjcf.tendons import tendon_fields
 from torsor.formats.xml import Element
@@ -141,11 +142,10 @@ class Reading:
             if time > 0 and ratio > 0 and item.name in writer._joints:
                 with located(item):
                     mass = calibration.joint_mass(item.name)
-                stiffness, damping = (
-                    mass / math.pow(time * ratio, 2) * options.enables("spring"),
-                    2 * mass / time * options.enables("damper"),
-                )
-                writer._joints[item.name] = replace(writer._joints[item.name], stiffness=stiffness, damping=damping)
+                joint, own = writer._joints[item.name], passive_fields(item, options)["damping"]
+                stiffness = mass / math.pow(time * ratio, 2) * options.enables("spring")
+                damping = 2 * mass / time * options.enables("damper") + (joint.damping - own)  # and its actuators'
+                writer._joints[item.name] = replace(joint, stiffness=stiffness, damping=damping)
 
     def _add_equalities(self, writer: LinkWriter, calibration: Calibration, items: list[Item]) -> None:
         for item in items:
