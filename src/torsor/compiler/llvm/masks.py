@@ -3,6 +3,9 @@
 A *mask* says which lanes are running. Where the lanes part, each side runs under its own mask, and what it assigns is
 blended with what was there. Code is skipped when no lane would run it, so whatever runs has at least one lane, and
 its shared indices are valid. Each lane therefore computes exactly what its world would compute alone.
+
+Masks, and truth values that vary, are as wide as the reals. LLVM would keep its own vectors of bits at another width
+between blocks, and convert them at each use. So those only go from a test to the choice that it decides.
 """
 
 from __future__ import annotations
@@ -30,6 +33,7 @@ class InLanes(OneWorld):
         self._vectors = Instructions(linker.module, self.lines, self.form.lanes, self.scalars.real)
         self._mask = self.on_stack(self._vectors.bits)  # each lane all ones or zero, as the CPU's blends want it
         self.lines.append(f"store {self._vectors.bits} %mask, ptr {self._mask}")
+        self._masks: dict[int, str] = {}  # of the nodes that are varying truth values
         self._resume: list[str] = []  # where to go on once no lane is running: the ends of what the lanes parted in
         self._arrived: dict[ir.Scope, str] = {}  # the lanes that wait at each scope's end
 
@@ -50,9 +54,38 @@ class InLanes(OneWorld):
 
     def broadcast(self, kind: Kind, value: str) -> str:
         if kind is bool:
-            element = f"i{self.scalars.real.bits}"
-            return self._as_truths(self._opaque(self._splat(element, self.write(f"sext i1 {value} to {element}"))))
+            return self._as_truths(self._mask_of_all(value))
         return self._splat(self.type_of(kind), value)
+
+    def statement(self, index: int, operation: object, operands: list[Ref]) -> str | None:
+        if not self.varies(2 * index) or kind_of(self._nodes[index]) is not bool:
+            return super().statement(index, operation, operands)
+        if (mask := self._given_mask(operation, operands)) is not None:
+            self._masks[index] = mask
+            return self._as_truths(mask)
+        truths = super().statement(index, operation, operands)
+        self._masks[index] = self._opaque(self.write(f"sext {self._vectors.mask} {truths} to {self._vectors.bits}"))
+        return truths
+
+    def _given_mask(self, operation: object, operands: list[Ref]) -> str | None:
+        """Of a truth value that is not the result of a test."""
+        match operation:
+            case "and":
+                return self._combine("and", *map(self._as_mask, operands))
+            case ir.Read(variable):
+                return self.read(variable)
+            case ir.IsPresent(slot):
+                return self.write("load {}, {}".format(*self.access(slot, self.value(operands[0]), True)))
+            case ir.Parameter() | ir.Returned():
+                return super().statement(-1, operation, operands)
+        return None
+
+    def passed_type(self, kind: Kind, varying: bool) -> str:
+        return self._vectors.bits if kind is bool and varying else self.type_of(kind, varying)
+
+    def passed_value(self, ref: Ref, varying: bool) -> str:
+        is_mask = varying and kind_of(self._nodes[ref >> 1]) is bool
+        return self._as_mask(ref) if is_mask else self.value(ref, varying)
 
     def _splat(self, element: str, value: str) -> str:
         vector = lanes_of(element, self.form.lanes)
@@ -79,9 +112,18 @@ class InLanes(OneWorld):
         return self.write(f"{instruction} {self._vectors.bits} {a}, {b}")
 
     def _as_mask(self, condition: Ref) -> str:
-        return self._opaque(
-            self.write(f"sext {self._vectors.mask} {self.value(condition, True)} to {self._vectors.bits}")
-        )
+        if not self.varies(condition):
+            return self._mask_of_all(self.value(condition))
+        mask = self._masks[condition >> 1]
+        return self._combine("xor", mask, self._every_lane()) if condition & 1 else mask
+
+    def _mask_of_all(self, truth: str) -> str:
+        element = f"i{self.scalars.real.bits}"
+        mask = self._splat(element, self.write(f"sext i1 {truth} to {element}"))
+        return mask if truth in ("true", "false") else self._opaque(mask)
+
+    def _every_lane(self) -> str:
+        return splat(f"i{self.scalars.real.bits}", "-1", self.form.lanes)
 
     def _as_truths(self, mask: str) -> str:
         return self.write(f"icmp slt {self._vectors.bits} {mask}, zeroinitializer")
@@ -113,7 +155,7 @@ class InLanes(OneWorld):
             super().store(slot, address, ref)
             return
         kind, place = self.access(slot, address, True)
-        value = self._as_mask(ref) if slot.stored.kind is bool else self.value(ref, True)
+        value = self.passed_value(ref, True)
         if slot.stored.storage is Storage.LANES:
             # Unless the load is volatile LLVM makes this a masked store, which takes AMD's CPUs ten times as long.
             value = self._blend(kind, value, place, "load volatile")
@@ -123,25 +165,12 @@ class InLanes(OneWorld):
         kind, place = self.access(slot, address, True)
         self.lines.append(f"store {kind} {self._get(self._mask)}, {place}")
 
-    def is_present(self, slot: Slot, address: str) -> str:
-        kind, place = self.access(slot, address, True)
-        return self._as_truths(self.write(f"load {kind}, {place}"))
-
-    def _is_mask(self, variable: Variable) -> bool:
-        return variable.kind is bool and self.variable_varies(variable)
-
-    def cell_type(self, variable: Variable) -> str:
-        return self._vectors.bits if self._is_mask(variable) else super().cell_type(variable)
-
     def assign(self, variable: Variable, ref: Ref) -> None:
         kind, cell = self.cell(variable)
-        value = self._as_mask(ref) if self._is_mask(variable) else self.value(ref, self.variable_varies(variable))
+        value = self.passed_value(ref, self.variable_varies(variable))
         if variable in self._divergence.merged:
             value = self._blend(kind, value, f"ptr {cell}")
         self.lines.append(f"store {kind} {value}, ptr {cell}")
-
-    def read(self, variable: Variable) -> str:
-        return self._as_truths(super().read(variable)) if self._is_mask(variable) else super().read(variable)
 
     def _forget(self, variables: list[Variable]) -> None:
         """So that LLVM does not carry their values of the last time round a loop, only to blend them away."""
@@ -236,7 +265,7 @@ class InLanes(OneWorld):
         """Once for each bit of the mask, lowest first."""
         lanes, bits = self.form.lanes, f"i{self.form.lanes}"
         kinds = [kind_of(callee.procedure.nodes[ref >> 1]) for ref in callee.procedure.results]
-        vectors = [self.type_of(kind, True) for kind in kinds]
+        vectors = [self.passed_type(kind, True) for kind in kinds]
         left, results = self.on_stack(bits), list(map(self.on_stack, vectors))
         self.lines += [
             f"store {vector} zeroinitializer, ptr {cell}" for vector, cell in zip(vectors, results, strict=True)
@@ -253,9 +282,8 @@ class InLanes(OneWorld):
         is_own = self._vectors.operation("ieq", [self.broadcast(int, lane), numbers]) if returned else ""
         for value, kind, vector, cell in zip(returned, kinds, vectors, results, strict=True):
             old = self.write(f"load {vector}, ptr {cell}")
-            self.lines.append(
-                f"store {vector} {self._vectors.select(is_own, vector, self.broadcast(kind, value), old)}, ptr {cell}"
-            )
+            new = self._mask_of_all(value) if kind is bool else self.broadcast(kind, value)
+            self.lines.append(f"store {vector} {self._vectors.select(is_own, vector, new, old)}, ptr {cell}")
         rest = self.write(f"and {bits} {waiting}, {self.write(f'sub {bits} {waiting}, 1')}")
         done = self.label()
         self.lines.append(f"store {bits} {rest}, ptr {left}")
@@ -265,8 +293,9 @@ class InLanes(OneWorld):
     def _of_lane(self, ref: Ref, lane: str) -> str:
         if not self.varies(ref):
             return self.argument(ref)
-        value = self.write(f"extractelement {self.argument(ref, True)}, i64 {lane}")
-        return f"{self.type_of(kind_of(self._nodes[ref >> 1]))} {value}"
+        kind = kind_of(self._nodes[ref >> 1])
+        value = self.write(f"extractelement {self.type_of(kind, True)} {self.value(ref, True)}, i64 {lane}")
+        return f"{self.type_of(kind)} {value}"
 
     def all_lanes(self) -> str:
-        return f"{self._vectors.bits} {splat(f'i{self.scalars.real.bits}', '-1', self.form.lanes)}"
+        return f"{self._vectors.bits} {self._every_lane()}"

@@ -62,8 +62,15 @@ class OneWorld:
         each = self.instructions(varying)
         return {float: each.type, int: each.integers, bool: each.mask, Address: "ptr"}[kind]
 
+    def passed_type(self, kind: Kind, varying: bool) -> str:
+        """In a variable, an argument or a result."""
+        return self.type_of(kind, varying)
+
+    def passed_value(self, ref: Ref, varying: bool) -> str:
+        return self.value(ref, varying)
+
     def result_types(self) -> list[str]:
-        return [self.type_of(kind_of(self._nodes[ref >> 1]), self.varies(ref)) for ref in self.procedure.results]
+        return [self.passed_type(kind_of(self._nodes[ref >> 1]), self.varies(ref)) for ref in self.procedure.results]
 
     def return_type(self) -> str:
         return f"{{{', '.join(['i32', *self.result_types()])}}}"
@@ -96,12 +103,12 @@ class OneWorld:
 
     def define(self) -> None:
         declared = self.procedure.parameters
-        parameters = [f"{self.type_of(each.kind, self.parameter_varies(each))} %p{each.index}" for each in declared]
+        parameters = [f"{self.passed_type(each.kind, self.parameter_varies(each))} %p{each.index}" for each in declared]
         self.statements(self.procedure.body)
         returned, kind = "zeroinitializer", self.return_type()
         for place, (ref, result) in enumerate(zip(self.procedure.results, self.result_types(), strict=True), start=1):
             returned = self.write(
-                f"insertvalue {kind} {returned}, {result} {self.value(ref, self.varies(ref))}, {place}"
+                f"insertvalue {kind} {returned}, {result} {self.passed_value(ref, self.varies(ref))}, {place}"
             )
         self.lines.append(f"ret {kind} {returned}")
         # The time to compile a function is worse than linear in its length, so long ones stay apart.
@@ -241,12 +248,9 @@ class OneWorld:
     def is_present(self, slot: Slot, address: str) -> str:
         return self.load(slot, address) if self.form.lanes > 1 else "true"
 
-    def cell_type(self, variable: Variable) -> str:
-        return self.type_of(variable.kind, self.variable_varies(variable))
-
     def cell(self, variable: Variable) -> tuple[str, str]:
         """Its type, and its place on the stack, which LLVM turns into registers."""
-        kind = self.cell_type(variable)
+        kind = self.passed_type(variable.kind, self.variable_varies(variable))
         if variable not in self._variables:
             self._variables[variable] = self.on_stack(kind)
         return kind, self._variables[variable]
@@ -288,7 +292,7 @@ class OneWorld:
         return self.call_function(callee, [*map(self.argument, operands), *self.hidden_parameters()])
 
     def argument(self, ref: Ref, varying: bool = False) -> str:
-        return f"{self.type_of(kind_of(self._nodes[ref >> 1]), varying)} {self.value(ref, varying)}"
+        return f"{self.passed_type(kind_of(self._nodes[ref >> 1]), varying)} {self.passed_value(ref, varying)}"
 
     def call_function(self, callee: OneWorld, arguments: Sequence[str]) -> list[str]:
         kind = callee.return_type()
