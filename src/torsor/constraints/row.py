@@ -48,10 +48,10 @@ class Row(Masked):
     a: Shared[int]
     b: Shared[int]
     pair: Shared[int]  # equal for the contacts between the same two rigid parts
-    first_sibling: Shared[int]  # the rows of one manifold lie side by side; this one is among them
+    first_sibling: Shared[int]  # the contacts of two rigid parts lie side by side; this one is among them
     end_sibling: Shared[int]
     slot: Shared[int]  # of a joint's row: where the caller keeps its impulse
-    collider_a: Shared[int]  # of a contact: the caller's numbers for its shapes, in which all fixed ones are alike
+    collider_a: Shared[int]  # of a contact: the caller's numbers for a shape of each part
     collider_b: Shared[int]
     partner: Shared[int]  # of a turning row: its contact's
     is_articulated: Shared[bool]  # whether a robot takes part
@@ -82,6 +82,7 @@ class Row(Masked):
     restitution: Unmasked[float]
     warm_start: Unmasked[Vec3]  # λ of the step before
     weight: Unmasked[float]  # its stiffness in Newton's method, against a contact's
+    shape: Unmasked[int]  # of a contact: the caller's number for a's
     source: Unmasked[int]  # of a contact: its index among the caller's
     frame: Unmasked[Mat3]  # of a contact: from the world's axes to its own
     lever_a: Unmasked[Vec3]  # of a contact: from a free body's centre of mass to the point

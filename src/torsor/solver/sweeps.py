@@ -80,7 +80,7 @@ def _sweep(island: Island, is_thorough: bool, exactly: bool) -> tuple[float, boo
         if is_due:
             if row.end_sibling - row.first_sibling > 1 and is_small & (is_thorough | (not is_loaded)):
                 for other, sibling in enumerate(island.rows[row.first_sibling : row.end_sibling]):
-                    if row.first_sibling + other != index and sibling.impulse.x > 0:
+                    if row.first_sibling + other != index and (sibling.impulse.x > 0) & (sibling.shape == row.shape):
                         is_rearranged |= _take_load(island, row, sibling)
             row.is_idle, largest = False, max(largest, _update_contact(island, row, exactly))
     return largest, is_rearranged

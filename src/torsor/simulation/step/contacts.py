@@ -43,6 +43,7 @@ def _place_colliders(world: World) -> None:
             travel = max(travel, world.actors[held.actor].extra_travel)
         placement.position = position = carrier.position + carrier.rotation @ solid.position
         placement.margin = margin = _MARGIN * solid.size + travel + held.margin
+        placement.allowed_turn = math.inf
         placement.is_clear = is_clear = clears_everything(space, solid, position, margin)
         if not is_clear:
             placement.rotation = carrier.rotation @ solid.rotation

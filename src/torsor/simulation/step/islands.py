@@ -8,6 +8,7 @@ from torsor.compiler.notation import END, NONE, inline, lane_by_lane, lowest, pr
 from torsor.constraints.row import CONTACT
 from torsor.simulation.step import robots
 from torsor.simulation.step.adhesion import pull_contacts
+from torsor.simulation.step.contact_order import chain_contact, leave_out_shielded
 from torsor.simulation.step.energy import audit_rows
 from torsor.simulation.step.jacobians import coordinate_of, unwhiten
 from torsor.simulation.step.mechanisms.calls import ADD, CLOSE, ELIMINATE, call_mechanism, is_in_mechanism
@@ -34,7 +35,7 @@ def _root(world: World, index: int) -> int:
 
 @lane_by_lane
 def _join_actors(world: World) -> None:
-    """By union and find. Then each island's actors and contacts are chained, in rising order, from its first actor."""
+    """By union and find. Then each island's actors, in rising order, and its contacts are chained from the first."""
     actors, attachments = world.actors, world.attachments
     last_a, last_b, first = NONE, NONE, NONE
     for contact in world.found[: len(world.found) if len(actors) > 1 else 0]:
@@ -48,11 +49,13 @@ def _join_actors(world: World) -> None:
         if world.found[index].a != last_a:
             last_a = world.found[index].a
             first = _root(world, attachments[last_a].actor)
-        world.found[index].next, actors[first].first_contact = actors[first].first_contact, index
+        chain_contact(world, actors[first], index)
     for index in reversed(range(len(actors))):
         if _root(world, index) != index:
             root = actors[actors[index].root]
             actors[index].next, root.next, root.asleep = root.next, index, root.asleep and actors[index].asleep
+        elif len(world.robots) and not len(world.adhesions):  # which pulls through the rows of open contacts
+            leave_out_shielded(world, actors[index])
 
 
 @procedure

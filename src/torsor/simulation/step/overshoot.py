@@ -43,8 +43,9 @@ def _exceeds_margin(world: World, collider: int, shift: Vec3, turn: Vec3, veloci
     """Its travel is at the greater of its mean and its end velocity. If too far, its actor looks so far next time."""
     held, dt = world.attachments[collider], world.settings.dt
     travel = math.sqrt(max(shift.dot(shift), velocity.dot(velocity) * (dt * dt))) + turn.norm() * held.lever
-    margin = world.neighbours.placements[collider - world.space.first_moving].margin
-    is_too_far: bool = travel > margin + _OVERSHOOT * world.space.colliders[collider].solid.size
+    placement = world.neighbours.placements[collider - world.space.first_moving]
+    is_too_far: bool = travel > placement.margin + _OVERSHOOT * world.space.colliders[collider].solid.size
+    is_too_far |= turn.norm() > placement.allowed_turn
     if is_too_far:
         world.actors[held.actor].extra_travel = max(world.actors[held.actor].extra_travel, travel)
     return is_too_far

@@ -9,6 +9,7 @@ from torsor.constraints.limit import describe_limit, limit_margin
 from torsor.constraints.row import CONTACT, DRY_FRICTION, LIMIT, TURNING, Row, begin_row, finish_row
 from torsor.constraints.sticking import ANCHORED, allowed_drift, anchor_offset
 from torsor.simulation.step.anchors import set_anchors
+from torsor.simulation.step.contact_order import colliders_in
 from torsor.simulation.step.jacobians import add_point_jacobian, add_whitened_blocks, clear_jacobian, coordinate_of
 from torsor.simulation.step.kinematic import surface_velocity
 from torsor.simulation.step.pair_rules import friction_by_rule
@@ -16,9 +17,6 @@ from torsor.simulation.step.robots import joint_dofs
 from torsor.simulation.step.world import FRICTION, LOWER_LIMIT, UPPER_LIMIT, Robot, World
 from torsor.solver.island import set_rigid_blocks
 from torsor.spatial.vectors import ZERO, Mat3, Vec3
-
-_B_BITS = 30  # of a contact's structure
-_B_VALUES = 1 << _B_BITS
 
 
 @inline
@@ -67,11 +65,7 @@ def _friction_of(world: World, collider: int) -> float:
 
 @inline
 def _structure_of(world: World, index: int) -> int:
-    """A number for the colliders of a contact, in which all fixed ones are alike. It rises along a list of contacts."""
-    if index == END:
-        return END
-    space, contact = world.space, world.found[index]
-    return contact.a * _B_VALUES + max(contact.b + 1, space.first_moving)
+    return END if index == END else world.found[index].structure
 
 
 @lane_by_lane
@@ -85,11 +79,16 @@ def _copy_contact(world: World, index: int) -> tuple[int, int]:
     contact, colliders, into = world.found[index], world.space.colliders, world.gathered
     into.point_a, into.point_b, into.normal, into.gap = contact.point_a, contact.point_b, contact.normal, contact.gap
     into.impulse, into.thinner = contact.impulse, min(colliders[contact.a].solid.size, colliders[contact.b].solid.size)
-    into.hold, into.drift = contact.hold, contact.drift
+    into.hold, into.drift, into.shape = contact.hold, contact.drift, contact.a
     into.smaller = min(colliders[contact.a].solid.reach, colliders[contact.b].solid.reach)
-    into.friction_b, into.restitution_b = _friction_of(world, contact.b), world.attachments[contact.b].restitution
+    into.friction, into.restitution = mixed_surfaces(
+        _friction_of(world, contact.a),
+        _friction_of(world, contact.b),
+        world.attachments[contact.a].restitution,
+        world.attachments[contact.b].restitution,
+    )
     if len(world.pair_rules):
-        into.friction_b = friction_by_rule(world, contact.a, contact.b)
+        into.friction = friction_by_rule(world, contact.a, contact.b)
     if world.settings.has_moving_surfaces:
         into.velocity_b = surface_velocity(world, contact.b, contact.point_b, contact.normal)
     return contact.next, _structure_of(world, contact.next)
@@ -129,7 +128,7 @@ def _add_side(world: World, collider: int, frame: Mat3, point: Vec3) -> Vec3:
 
 @procedure
 def add_contact_rows(world: World, index: int) -> None:
-    """Of an island's contacts from this one on. Lanes share a row wherever their next contacts join the same shapes."""
+    """Of an island's contacts from this one on. Lanes share a row where their next contacts join the same carriers."""
     island, contact = world.island, world.gathered
     structure, last = _first_structure(world, index), NONE
     first_sibling = 0
@@ -137,7 +136,7 @@ def add_contact_rows(world: World, index: int) -> None:
         shared = lowest(structure)
         first_sibling, last = first_sibling if shared == last else len(island.rows), shared
         if structure == shared:
-            a, b = shared >> _B_BITS, (shared & _B_VALUES - 1) - 1
+            a, b = colliders_in(shared)
             first, second = world.attachments[a], world.attachments[b]
             mover_b = NONE if second.actor == NONE else world.actors[second.actor].mover
             row = begin_row(island.rows, island.blocks, CONTACT, world.actors[first.actor].mover, mover_b)
@@ -150,10 +149,7 @@ def add_contact_rows(world: World, index: int) -> None:
             row.allowed_drift = allowed_drift(contact.smaller, b < world.space.first_moving)
             if world.settings.has_moving_surfaces and second.actor == NONE:
                 row.prescribed = -(row.frame @ contact.velocity_b)
-            row.friction, row.restitution = mixed_surfaces(
-                _friction_of(world, a), contact.friction_b, first.restitution, contact.restitution_b
-            )
-            row.friction = contact.friction_b if len(world.pair_rules) else row.friction
+            row.friction, row.restitution, row.shape = contact.friction, contact.restitution, contact.shape
             row.pair, row.offset = (
                 first.carrier * len(world.carriers) + second.carrier,
                 contact.point_a - contact.point_b,

@@ -235,6 +235,7 @@ class Attachment(Record):
 
     carrier: int
     actor: int  # NONE if it is fixed or kinematic
+    first_on_carrier: int  # the first collider that has the same one
     surface_velocity: Vec3  # of a conveyor's belt, in the carrier's axes
     margin: float  # the largest of its pairs' in `World.pair_rules`
     lever: float  # how far its surface can move when the carrier turns by a radian
@@ -276,7 +277,8 @@ class ContactPoint(Record):
     hold: int  # as the step before left it
     drift: Vec3  # from b's anchor to a's
     last_turning_drift: Vec3
-    next: int  # in its island
+    structure: int  # a number for its two carriers
+    next: int  # among those of its island that get a row
 
 
 class GatheredContact(Record):
@@ -292,8 +294,9 @@ class GatheredContact(Record):
     velocity_b: Vec3  # of a surface whose motion is prescribed, in a scene that has any
     thinner: float  # the size of the thinner shape
     smaller: float  # the radius of the smaller
-    friction_b: float  # or the pair's, where there are `pair_rules`
-    restitution_b: float
+    friction: float
+    restitution: float
+    shape: int
 
 
 class World(Record):

@@ -202,6 +202,8 @@ def attachments_of(colliders: Colliders, world_carrier: int) -> Records:
     table: Records = np.zeros(len(held), single_dtype(Attachment))
     table["carrier"] = [world_carrier if each.carrier == NONE else each.carrier for each in held]
     table["actor"] = [each.actor for each in held]
+    _, firsts, carriers = np.unique(table["carrier"], return_index=True, return_inverse=True)
+    table["first_on_carrier"] = firsts[carriers]
     for index, each in enumerate(held):
         if any(each.surface_velocity):
             table["surface_velocity"][index] = each.rotation @ each.surface_velocity

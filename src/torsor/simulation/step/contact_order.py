@@ -1,0 +1,98 @@
+"""The order of an island's contacts, and which of them need no row.
+
+Contacts between the same two carriers have Jacobians of the same structure, so lanes share rows by that. A robot's come
+by their last loads, and then by their gaps. So the rows that one lane has work for are mostly those that the others have.
+
+A point p is *shielded* by a point q of the same two carriers if q would always be stopped first. Over a step in which
+the carriers turn against each other by at most θ and travel at most s, q's row keeps n_q · δ_q ≥ -max(g_q, 0), and
+
+    n_p · δ_p = n_q · δ_q + (n_p - n_q) · δ_q + n_p · (θ × (p - q)) ≥ -max(g_q, 0) - ‖n_p - n_q‖ s - ‖θ‖ ‖p - q‖.
+
+If p's gap is wider than that, it gets no row. That is so for most of a leg that stands on its foot. overshoot.py checks
+θ and s, and has the step taken again with every row if they were wrong.
+"""
+
+import math
+
+from torsor.compiler.notation import END, NONE, inline
+from torsor.constraints.sticking import APART
+from torsor.simulation.step.contacts import carrier_of, margin_of
+from torsor.simulation.step.world import Actor, ContactPoint, World
+
+_B_BITS = 30  # of a contact's structure
+_B_VALUES = 1 << _B_BITS
+_LEAST_TURN = 0.05  # rad in a step, which any carrier is allowed beyond twice its free turn
+
+
+def colliders_in(structure: int) -> tuple[int, int]:
+    """One of each carrier."""
+    return structure >> _B_BITS, structure & _B_VALUES - 1
+
+
+@inline
+def _has_robot(world: World, contact: ContactPoint) -> bool:
+    return max(world.attachments[contact.a].actor, world.attachments[contact.b].actor) >= len(world.bodies)
+
+
+@inline
+def _urgency(contact: ContactPoint) -> float:
+    load = contact.impulse.dot(contact.normal)
+    return load if load > 0 else -max(contact.gap, 0.0)
+
+
+@inline
+def _comes_after(world: World, contact: ContactPoint, other: ContactPoint) -> bool:
+    if contact.structure != other.structure:
+        return contact.structure > other.structure
+    return _has_robot(world, contact) and _urgency(contact) < _urgency(other)
+
+
+@inline
+def chain_contact(world: World, root: Actor, index: int) -> None:
+    """Put it in its place among the island's. Given from the last to the first, each belongs at or near the head."""
+    contact, before, after = world.found[index], NONE, root.first_contact
+    a, b = world.attachments[contact.a], world.attachments[contact.b]
+    contact.structure = a.first_on_carrier * _B_VALUES + b.first_on_carrier
+    while after != END and _comes_after(world, contact, world.found[after]):
+        before, after = after, world.found[after].next
+    contact.next = after
+    if before == NONE:
+        root.first_contact = index
+    else:
+        world.found[before].next = index
+
+
+@inline
+def _assumed_turn(world: World, collider: int) -> float:
+    """That of a fixed or kinematic one is known. An actor that has moved further than was assumed may turn at will."""
+    actor, turn = world.attachments[collider].actor, carrier_of(world, collider).turn
+    if actor == NONE:
+        return turn
+    return 2 * turn + _LEAST_TURN if world.actors[actor].extra_travel == 0 else math.inf
+
+
+@inline
+def _is_shielded(world: World, contact: ContactPoint, by: ContactPoint, turn: float) -> bool:
+    spare = contact.gap - max(by.gap, 0.0)
+    if contact.hold != APART or not spare > 0 or contact.impulse.dot(contact.impulse) > 0:
+        return False
+    travel = margin_of(world, by.a) + margin_of(world, by.b)
+    return spare > turn * (contact.point_a - by.point_a).norm() + travel * (contact.normal - by.normal).norm()
+
+
+@inline
+def leave_out_shielded(world: World, root: Actor) -> None:
+    """Each of a robot's points is tried against the first of its two carriers'."""
+    first = root.first_contact
+    while first != END:
+        by, last = world.found[first], first
+        while (index := world.found[last].next) != END and world.found[index].structure == by.structure:
+            contact, turn_a, turn_b = world.found[index], _assumed_turn(world, by.a), _assumed_turn(world, by.b)
+            if _has_robot(world, by) and _is_shielded(world, contact, by, turn_a + turn_b):
+                world.found[last].next = contact.next
+                for collider, turn in ((by.a, turn_a), (by.b, turn_b)):
+                    if collider >= world.space.first_moving:
+                        world.neighbours.placements[collider - world.space.first_moving].allowed_turn = turn
+            else:
+                last = index
+        first = world.found[last].next
