@@ -2,18 +2,13 @@
 
 from torsor.compiler.scalar import Scalar, is_zero
 from torsor.dynamics.factor import Factor, factor_at
-from torsor.dynamics.frames import Loads, body_forces
-from torsor.dynamics.kinematics import (
-    Vector,
-    parent_transforms,
-    upward_acceleration,
-    velocities,
-)
+from torsor.dynamics.frames import Loads
+from torsor.dynamics.kinematics import Vector, parent_transforms
 from torsor.dynamics.pivots import Pivots
-from torsor.dynamics.rnea import armature_torques, inverse_dynamics
+from torsor.dynamics.rnea import armature_torques, inverse_dynamics, net_forces
 from torsor.model.tree import WORLD, Tree
 from torsor.spatial.inertias import Matrix6
-from torsor.spatial.plucker import NO_FORCE, Force
+from torsor.spatial.plucker import NO_FORCE, NO_MOTION, Force
 
 
 def forward_dynamics(tree: Tree, q: Vector, v: Vector, tau: Vector, external: Loads | None = None) -> list[Scalar]:
@@ -32,23 +27,23 @@ def through_mass_matrix(
 
 
 def _articulated_bodies(tree: Tree, q: Vector, v: Vector, tau: Vector, external: Loads) -> list[Scalar]:
-    """The force on body i and all it carries is IA (X a_parent + S a) + pA, with the term IA c inside pA.
+    """The force on body i and all it carries is IA A + pA, where A = X A_parent + S a is a's part of its acceleration.
+
+    So a body's own pA is the force that Newton-Euler finds at a = 0, and the later passes see no velocity or gravity.
 
     Coordinates are eliminated one at a time, so a joint with several needs no matrix inverse. A rotor adds to the U, D
     and u of the joint it drives, and passes its whole inertia to the parent. Its U is a pure couple about the joint's
     axis, and so is the same in the driven body's frame.
     """
     X_up = parent_transforms(tree, q)
-    pA, c = {i: -applied for i, applied in body_forces(tree, X_up, external).items()}, {}
-    for i, (V, product) in enumerate(velocities(tree, X_up, v)):
-        pA[i], c[i] = pA[i] + V.cross_force(tree.bodies[i].inertia @ V), product
+    pA = net_forces(tree, X_up, v, [0] * tree.nv, external)
 
     IA = [body.inertia.matrix() for body in tree.bodies]
     U, D = [NO_FORCE] * tree.nv, tree.armatures()
     u = [given - taken for given, taken in zip(tau, armature_torques(tree, v, [0] * tree.nv), strict=True)]
     gain, free, pivots = list(U), list(u), Pivots(tree, X_up)
     for i, body in reversed(list(enumerate(tree.bodies))):
-        I, p = IA[i], pA[i] + IA[i] @ c[i]
+        I, p = IA[i], pA[i]
         for k, S in reversed(body.columns()):
             U[k], D[k], u[k] = U[k] + I @ S, D[k] + S.dot(I @ S), u[k] - S.dot(p)
             if not body.is_rotor:
@@ -59,14 +54,14 @@ def _articulated_bodies(tree: Tree, q: Vector, v: Vector, tau: Vector, external:
             IA[body.parent] = IA[body.parent] + I.back(X_up[i], symmetric=True)
             pA[body.parent] = pA[body.parent] + X_up[i].force_back(p)
 
-    A, a = {WORLD: upward_acceleration(tree)}, list(free)
+    A, a = {WORLD: NO_MOTION}, list(free)
     for i, body in enumerate(tree.bodies):
         if not body.is_rotor:
             acceleration = X_up[i].motion(A[body.parent])
             for k, S in body.columns():
                 a[k] = free[k] - acceleration.dot(gain[k])
                 acceleration = acceleration + S * a[k]
-            A[i] = acceleration + c[i]
+            A[i] = acceleration
     return a
 
 

@@ -14,17 +14,23 @@ from torsor.dynamics.kinematics import (
 )
 from torsor.dynamics.tendon_inertia import inertial_forces
 from torsor.model.tree import WORLD, Tree
-from torsor.spatial.plucker import NO_FORCE, Force
+from torsor.spatial.plucker import NO_FORCE, Force, Transform
 from torsor.spatial.vectors import ZERO
+
+
+def net_forces(tree: Tree, X_up: list[Transform], v: Vector, a: Vector, external: Loads) -> dict[int, Force]:
+    """What each body's joints together must exert on it, in its own frame."""
+    applied = body_forces(tree, X_up, external)
+    f = {WORLD: NO_FORCE}
+    for i, (V, A) in enumerate(accelerations(tree, X_up, v, a, upward_acceleration(tree))):
+        f[i] = tree.bodies[i].inertia.net_force(V, A) - applied[i]
+    return f
 
 
 def joint_forces(tree: Tree, q: Vector, v: Vector, a: Vector, external: Loads | None) -> Iterator[tuple[int, Force]]:
     """Each body, from the leaves inward, and the force that its joint exerts on it, in its own frame."""
     X_up = parent_transforms(tree, q)
-    applied = body_forces(tree, X_up, external or {})
-    f = {WORLD: NO_FORCE}
-    for i, (V, A) in enumerate(accelerations(tree, X_up, v, a, upward_acceleration(tree))):
-        f[i] = tree.bodies[i].inertia.net_force(V, A) - applied[i]
+    f = net_forces(tree, X_up, v, a, external or {})
     for i, body in reversed(list(enumerate(tree.bodies))):
         yield i, f[i]
         f[body.parent] = f[body.parent] + X_up[i].force_back(f[i])
