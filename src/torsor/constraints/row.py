@@ -59,7 +59,7 @@ class Row(Masked):
     # What the sweeps use, side by side
     impulse: Vec3  # λ
     bias: Vec3
-    is_idle: bool  # whether it has had no impulse in this run of sweeps
+    is_idle: bool  # in this run of sweeps: whether a contact has had no impulse, or a joint's row no change
     lowest: float  # the bounds of λₓ
     highest: float
     friction: float  # μ
@@ -177,3 +177,10 @@ def finish_row(row: Row, blocks: Buffer[Block]) -> None:
 def updated_normal(row: Row, u: Scalar) -> Scalar:
     """The λₓ within its bounds that comes nearest to making uₓ zero, if the row were alone and without friction."""
     return clip(row.impulse.x - u * row.normal_step, row.lowest, row.highest)
+
+
+def joint_update(row: Row, u: Vec3) -> tuple[Vec3, Scalar]:
+    """One step of projected Gauss-Seidel for a row without tangents, and the square of the velocity that it changes."""
+    normal = updated_normal(row, u.x)
+    felt = (normal - row.impulse.x) * row.K.rows[0][0]
+    return Vec3(normal, 0, 0), felt * felt

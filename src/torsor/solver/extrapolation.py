@@ -58,10 +58,11 @@ def _normal(vector: Vec3) -> Vec3:
 def _moving_rows(island: Island) -> Iterator[tuple[Row, Callable[[Vec3], Vec3]]]:
     """Each with the part of its vectors that it uses."""
     for row in island.rows:
-        if not has_tangents(row):
-            yield row, _normal
-        elif not row.is_idle:
-            yield row, _whole
+        if not row.is_idle:
+            if has_tangents(row):
+                yield row, _whole
+            else:
+                yield row, _normal
 
 
 @inline

@@ -7,11 +7,13 @@ cone alone is slow to stop lifting, and the disc alone slow to find what sticks.
 """
 
 import math
+from collections.abc import Callable, Iterator
+from typing import Any
 
 from torsor.compiler.notation import Shared, inline, procedure
 from torsor.compiler.scalar import Scalar, clip, where
 from torsor.constraints.contact import projected_update
-from torsor.constraints.row import TURNING, Row
+from torsor.constraints.row import TURNING, Row, has_tangents, joint_update
 from torsor.contact.impact_laws import tangential_size
 from torsor.solver.island import Island, update_bounds, velocity_of
 from torsor.solver.skyline import factorise, substitute
@@ -45,6 +47,22 @@ def _projection(row: Row, u: Vec3, rho: Scalar) -> tuple[Vec3, Mat3]:
     return Vec3(normal, z.y * kept, z.z * kept), stiffness.mirrored()
 
 
+def _joint_projection(row: Row, u: Vec3, rho: Scalar) -> tuple[Vec3, Mat3]:
+    """The same for a row without tangents."""
+    normal = clip(row.multiplier.x - u.x * rho, row.lowest, row.highest)
+    return Vec3(normal, 0, 0), Mat3.diagonal(where((normal > row.lowest) & (normal < row.highest), rho, 0), 0, 0)
+
+
+@inline
+def _rows_with_laws(island: Island) -> Iterator[tuple[Row, Callable[..., Any], Callable[..., Any]]]:
+    """Each with its projection and its update. A loop over them is compiled for either kind."""
+    for row in island.rows:
+        if has_tangents(row):
+            yield row, _projection, projected_update
+        else:
+            yield row, _joint_projection, joint_update
+
+
 @inline
 def _prepare(island: Island, afresh: bool) -> float:
     """Start from the last step's velocities, or afresh from the solution's, and give ρ."""
@@ -71,11 +89,11 @@ def _move_multipliers(island: Island, tolerance: float) -> None:
 
 
 @inline
-def _squared_residual(island: Island, row: Row) -> float:
+def _squared_residual(island: Island, row: Row, update: Callable[..., Any]) -> float:
     """Against the law itself, and not the bounds that are being held fixed."""
     bounds = row.lowest, row.highest, row.grip
     update_bounds(island, row)
-    squared: float = projected_update(row, row.u)[1]
+    squared: float = update(row, row.u)[1]
     if row.kind == TURNING:
         row.lowest, row.highest, row.grip = bounds
     return squared
@@ -89,11 +107,11 @@ def _evaluate(island: Island, rho: float) -> tuple[float, float, float]:
         triple.gradient = triple.velocity - Vec3.where(
             island.is_pushed_out, ZERO, triple.free
         )  # a push starts from none
-    for row in island.rows:
-        impulse, row.stiffness = _projection(row, row.u, rho * row.weight)
+    for row, project, update in _rows_with_laws(island):
+        impulse, row.stiffness = project(row, row.u, rho * row.weight)
         row.impulse = impulse
         dual += (impulse - row.multiplier).dot(impulse - row.multiplier) / (rho * row.weight)
-        residual = max(residual, _squared_residual(island, row))
+        residual = max(residual, _squared_residual(island, row, update))
         for block in island.blocks[row.first_block : row.end_block]:
             island.triples[block.triple].gradient -= block.Y.T @ impulse
     for mover in island.movers:
@@ -144,8 +162,8 @@ def _line_search(island: Island, rho: float, first_slope: float, inertia: float)
     step, low, high = 1.0, 0.0, math.inf
     for _ in range(_MOST_LINE_STEPS):
         slope, curvature = first_slope + step * inertia, inertia
-        for row in island.rows:
-            impulse, stiffness = _projection(row, row.u + row.u_direction * step, rho * row.weight)
+        for row, project, _ in _rows_with_laws(island):
+            impulse, stiffness = project(row, row.u + row.u_direction * step, rho * row.weight)
             slope -= (impulse - row.impulse).dot(row.u_direction)
             curvature += row.u_direction.dot(stiffness @ row.u_direction)
         if not abs(slope) > -_LINE_TOLERANCE * first_slope:

@@ -5,7 +5,7 @@ import math
 from torsor.compiler.notation import Shared, inline, procedure
 from torsor.compiler.scalar import Scalar, Truth, logb, maximum, sqrt, where
 from torsor.constraints.contact import exact_update, projected_update
-from torsor.constraints.row import CONTACT, Row, has_tangents, step_sizes, updated_normal
+from torsor.constraints.row import CONTACT, Row, has_tangents, joint_update, step_sizes
 from torsor.solver.extrapolation import begin_history, extrapolate
 from torsor.solver.island import Island, apply_impulse, free_path, normal_velocity_of, update_bounds, velocity_of
 from torsor.solver.tolerances import CAUTION
@@ -29,11 +29,12 @@ def _update_contact(island: Island, row: Row, exactly: bool) -> float:
 
 @inline
 def _update_joint_row(island: Island, row: Row) -> float:
-    """It has one direction, and skips the arithmetic of the other two."""
-    normal = updated_normal(row, normal_velocity_of(island, row))
-    move, row.impulse = normal - row.impulse.x, Vec3(normal, 0, 0)
-    apply_impulse(island, row, Vec3(move, 0, 0))
-    return float((move * row.K.rows[0][0]) ** 2)
+    """It has one direction, and skips the arithmetic of the other two. Mostly it stays at a bound."""
+    impulse, change = joint_update(row, Vec3(normal_velocity_of(island, row), 0, 0))
+    if (move := impulse.x - row.impulse.x) != 0:
+        row.impulse, row.is_idle = impulse, False
+        apply_impulse(island, row, Vec3(move, 0, 0))
+    return float(change)
 
 
 @inline
@@ -102,7 +103,7 @@ def relax(
     contacts the `exact_update`.
     """
     for row in island.rows:
-        row.before_sweep, row.is_idle = row.impulse, row.impulse.x == 0
+        row.before_sweep, row.is_idle = row.impulse, (row.impulse.x == 0) | (not has_tangents(row))
     island.has_alike_points = False
     first, count, is_last, goal = 0.0, 0, False, tolerance * tolerance
     while True:
