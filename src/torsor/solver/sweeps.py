@@ -11,9 +11,10 @@ from torsor.solver.island import Island, apply_impulse, free_path, normal_veloci
 from torsor.solver.tolerances import CAUTION
 from torsor.spatial.vectors import Vec3
 
-# Every so many sweeps is thorough. In the others a heap passes over its idle rows, which are half of them, and a small
-# island does not move load between points that both carry some; nor in later ones, if none were alike.
+# Idle rows are looked at only in every so many sweeps. So often, too, a small island moves load between points that
+# both carry some; but no more after the first time, if none were alike.
 _THOROUGH_EVERY = 3
+_FIRST_SWEEPS = 9  # of a small island, in which it looks at every row
 _ALIKE = 0.1  # of Kₓₓ: two points whose difference responds less share their load too slowly by themselves
 
 
@@ -66,20 +67,27 @@ def _take_load(island: Island, row: Row, sibling: Row) -> bool:
     return bool(response <= lag)
 
 
+def _is_engaged(row: Row) -> Truth:
+    """Of a row with tangents: whether it has a load, or may have an impulse without one."""
+    return (row.impulse.x != 0) | (row.grip > 0) | (row.lowest < 0)
+
+
 @inline
-def _sweep(island: Island, is_thorough: bool, exactly: bool) -> tuple[float, bool]:
+def _sweep(island: Island, moves_load: bool, visits_idle: bool, exactly: bool) -> tuple[float, bool]:
     """Update the rows in turn. Gives the largest square of a residual, and whether a point gave up all its load."""
-    largest, is_rearranged, is_small = 0.0, False, island.is_small
+    largest, is_rearranged = 0.0, False
     for index, row in enumerate(island.rows):
+        if row.is_idle & (not visits_idle):
+            continue
         if not has_tangents(row):
             largest = max(largest, _update_joint_row(island, row))
             continue
         update_bounds(island, row)
-        is_due = is_loaded = (row.impulse.x != 0) | (row.grip > 0) | (row.lowest < 0)
-        if (not is_loaded) & (is_thorough | is_small | (not row.is_idle)):
+        is_due = is_engaged = _is_engaged(row)
+        if not is_engaged:
             is_due = (normal_velocity_of(island, row) < 0) | ((row.impulse.y != 0) | (row.impulse.z != 0))
         if is_due:
-            if row.end_sibling - row.first_sibling > 1 and is_small & (is_thorough | (not is_loaded)):
+            if row.end_sibling - row.first_sibling > 1 and island.is_small & (moves_load | (not is_engaged)):
                 for other, sibling in enumerate(island.rows[row.first_sibling : row.end_sibling]):
                     if row.first_sibling + other != index and (sibling.impulse.x > 0) & (sibling.shape == row.shape):
                         is_rearranged |= _take_load(island, row, sibling)
@@ -103,15 +111,15 @@ def relax(
     contacts the `exact_update`.
     """
     for row in island.rows:
-        row.before_sweep, row.is_idle = row.impulse, (row.impulse.x == 0) | (not has_tangents(row))
+        row.before_sweep, row.is_idle = row.impulse, not (has_tangents(row) and _is_engaged(row))
     island.has_alike_points = False
     first, count, is_last, goal = 0.0, 0, False, tolerance * tolerance
     while True:
         turn = count % _THOROUGH_EVERY
         moves_load = (turn == _THOROUGH_EVERY - 1) & ((count < _THOROUGH_EVERY) | island.has_alike_points)
-        is_thorough = moves_load if island.is_small else is_last | (turn == 0)
-        largest, is_rearranged = _sweep(island, is_thorough, exactly)
-        if is_last | ((not largest > goal) & (is_thorough | island.is_small)):
+        visits_idle = is_last | (turn == 0) | (island.is_small & (count < _FIRST_SWEEPS))
+        largest, is_rearranged = _sweep(island, moves_load, visits_idle, exactly)
+        if is_last | ((not largest > goal) & visits_idle):
             return math.sqrt(largest)
         count, first = count + 1, where(count == 0, largest, first)
         is_last = (not largest > goal) | (count + 1 >= most)

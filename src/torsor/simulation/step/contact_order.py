@@ -15,6 +15,7 @@ If p's gap is wider than that, it gets no row. That is so for most of a leg that
 import math
 
 from torsor.compiler.notation import END, NONE, inline
+from torsor.compiler.scalar import where
 from torsor.constraints.sticking import APART
 from torsor.simulation.step.contacts import carrier_of, margin_of
 from torsor.simulation.step.world import Actor, ContactPoint, World
@@ -35,16 +36,9 @@ def _has_robot(world: World, contact: ContactPoint) -> bool:
 
 
 @inline
-def _urgency(contact: ContactPoint) -> float:
-    load = contact.impulse.dot(contact.normal)
-    return load if load > 0 else -max(contact.gap, 0.0)
-
-
-@inline
-def _comes_after(world: World, contact: ContactPoint, other: ContactPoint) -> bool:
-    if contact.structure != other.structure:
-        return contact.structure > other.structure
-    return _has_robot(world, contact) and _urgency(contact) < _urgency(other)
+def _comes_after(contact: ContactPoint, other: ContactPoint) -> bool:
+    is_alike = contact.structure == other.structure
+    return (contact.structure > other.structure) | (is_alike & (contact.urgency < other.urgency))
 
 
 @inline
@@ -53,7 +47,9 @@ def chain_contact(world: World, root: Actor, index: int) -> None:
     contact, before, after = world.found[index], NONE, root.first_contact
     a, b = world.attachments[contact.a], world.attachments[contact.b]
     contact.structure = a.first_on_carrier * _B_VALUES + b.first_on_carrier
-    while after != END and _comes_after(world, contact, world.found[after]):
+    load = contact.impulse.dot(contact.normal)
+    contact.urgency = where(_has_robot(world, contact), where(load > 0, load, -max(contact.gap, 0.0)), 0)
+    while after != END and _comes_after(contact, world.found[after]):
         before, after = after, world.found[after].next
     contact.next = after
     if before == NONE:
@@ -81,18 +77,28 @@ def _is_shielded(world: World, contact: ContactPoint, by: ContactPoint, turn: fl
 
 
 @inline
+def _leave_out_after(world: World, first: int) -> int:
+    """The points of the same two carriers that this one shields. Gives the first point of the next two."""
+    by, last, is_any = world.found[first], first, False
+    turn_a, turn_b = _assumed_turn(world, by.a), _assumed_turn(world, by.b)
+    index = by.next
+    while index != END and world.found[index].structure == by.structure:
+        if _is_shielded(world, world.found[index], by, turn_a + turn_b):
+            world.found[last].next, is_any = world.found[index].next, True
+        else:
+            last = index
+        index = world.found[index].next
+    for collider, turn in ((by.a, turn_a), (by.b, turn_b)):
+        if is_any and collider >= world.space.first_moving:
+            world.neighbours.placements[collider - world.space.first_moving].allowed_turn = turn
+    return index
+
+
+@inline
 def leave_out_shielded(world: World, root: Actor) -> None:
     """Each of a robot's points is tried against the first of its two carriers'."""
-    first = root.first_contact
-    while first != END:
-        by, last = world.found[first], first
-        while (index := world.found[last].next) != END and world.found[index].structure == by.structure:
-            contact, turn_a, turn_b = world.found[index], _assumed_turn(world, by.a), _assumed_turn(world, by.b)
-            if _has_robot(world, by) and _is_shielded(world, contact, by, turn_a + turn_b):
-                world.found[last].next = contact.next
-                for collider, turn in ((by.a, turn_a), (by.b, turn_b)):
-                    if collider >= world.space.first_moving:
-                        world.neighbours.placements[collider - world.space.first_moving].allowed_turn = turn
-            else:
-                last = index
-        first = world.found[last].next
+    index = root.first_contact
+    while index != END:
+        contact, after = world.found[index], world.found[index].next
+        is_first_of_several = after != END and world.found[after].structure == contact.structure
+        index = _leave_out_after(world, index) if is_first_of_several and _has_robot(world, contact) else after

@@ -278,6 +278,7 @@ class ContactPoint(Record):
     drift: Vec3  # from b's anchor to a's
     last_turning_drift: Vec3
     structure: int  # a number for its two carriers
+    urgency: float  # its place among their contacts
     next: int  # among those of its island that get a row
 
 
