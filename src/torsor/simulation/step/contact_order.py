@@ -1,7 +1,7 @@
 """The order of an island's contacts, and which of them need no row.
 
-Contacts between the same two carriers have Jacobians of the same structure, so lanes share rows by that. A robot's come
-by their last loads, and then by their gaps. So the rows that one lane has work for are mostly those that the others have.
+Contacts between the same two carriers have Jacobians of the same structure, so lanes share rows by that. A robot's are
+sorted by their last loads, and then by their gaps, so that all lanes have their work in the same few rows.
 
 A point p is *shielded* by a point q of the same two carriers if q would always be stopped first. Over a step in which
 the carriers turn against each other by at most θ and travel at most s, q's row keeps n_q · δ_q ≥ -max(g_q, 0), and
