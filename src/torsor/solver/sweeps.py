@@ -14,7 +14,7 @@ from torsor.spatial.vectors import Vec3
 # Idle rows are looked at only in every so many sweeps. So often, too, a small island moves load between points that
 # both carry some; but no more after the first time, if none were alike.
 _THOROUGH_EVERY = 3
-_FIRST_SWEEPS = 9  # of a small island, in which it looks at every row
+_FIRST_SWEEPS = 9  # in which a small island with a robot looks at every row. One without always does
 _ALIKE = 0.1  # of Kₓₓ: two points whose difference responds less share their load too slowly by themselves
 
 
@@ -110,14 +110,16 @@ def relax(
     within `most`. A last sweep that falls short is not preceded by an extrapolation. `exactly` gives a robot's
     contacts the `exact_update`.
     """
+    has_robot = False
     for row in island.rows:
+        has_robot |= row.is_articulated
         row.before_sweep, row.is_idle = row.impulse, not (has_tangents(row) and _is_engaged(row))
     island.has_alike_points = False
     first, count, is_last, goal = 0.0, 0, False, tolerance * tolerance
     while True:
         turn = count % _THOROUGH_EVERY
         moves_load = (turn == _THOROUGH_EVERY - 1) & ((count < _THOROUGH_EVERY) | island.has_alike_points)
-        visits_idle = is_last | (turn == 0) | (island.is_small & (count < _FIRST_SWEEPS))
+        visits_idle = is_last | (turn == 0) | (island.is_small & ((count < _FIRST_SWEEPS) | (not has_robot)))
         largest, is_rearranged = _sweep(island, moves_load, visits_idle, exactly)
         if is_last | ((not largest > goal) & visits_idle):
             return math.sqrt(largest)

@@ -73,7 +73,7 @@ def _is_shielded(world: World, contact: ContactPoint, by: ContactPoint, turn: fl
     if contact.hold != APART or not spare > 0 or contact.impulse.dot(contact.impulse) > 0:
         return False
     travel = margin_of(world, by.a) + margin_of(world, by.b)
-    return spare > turn * (contact.point_a - by.point_a).norm() + travel * (contact.normal - by.normal).norm()
+    return bool(spare > turn * (contact.point_a - by.point_a).norm() + travel * (contact.normal - by.normal).norm())
 
 
 @inline

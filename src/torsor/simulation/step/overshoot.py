@@ -45,7 +45,7 @@ def _exceeds_margin(world: World, collider: int, shift: Vec3, turn: Vec3, veloci
     travel = math.sqrt(max(shift.dot(shift), velocity.dot(velocity) * (dt * dt))) + turn.norm() * held.lever
     placement = world.neighbours.placements[collider - world.space.first_moving]
     is_too_far: bool = travel > placement.margin + _OVERSHOOT * world.space.colliders[collider].solid.size
-    is_too_far |= turn.norm() > placement.allowed_turn
+    is_too_far |= bool(turn.norm() > placement.allowed_turn)
     if is_too_far:
         world.actors[held.actor].extra_travel = max(world.actors[held.actor].extra_travel, travel)
     return is_too_far
