@@ -95,6 +95,28 @@ def test_worlds_far_from_the_origin_are_warned_of_once():
     lasting.step(n=500)
 
 
+def test_motion_that_rounding_would_swallow_is_warned_of():
+    with pytest.warns(ts.TorsorWarning, match=r"3 m from the origin.* 1e-05 s stands still at under 0\.01 m/s"):
+        ts.rollout(ts.Scene(body=[ball(position=(3, 0, 0))], dt=1e-5), steps=1, dtype="float32")
+    builder = ts.ModelBuilder()
+    for link, kind, parent in (("cart", "prismatic", "world"), ("wheel", "continuous", "cart")):
+        builder.add_link(link, mass=1, inertia=0.01)
+        builder.add_joint(link, kind, parent, link, axis=(1, 0, 0))
+    scene = ts.Scene(robot=[{"name": "cart", "model": builder.build()}])
+    ts.rollout(scene, steps=1, q=(60, 1000), dtype="float32")
+    for q, message in (((100, 0), "100 m from the origin"), ((0, -2000), r"turned to 2e\+03 rad")):
+        with pytest.warns(ts.TorsorWarning, match=message):
+            ts.rollout(scene, steps=1, q=q, dtype="float32")
+
+
+def test_a_mass_that_float32_cannot_bear_is_warned_of():
+    scene = ts.Scene(body=[GROUND, box("light", position=(0, 0, 0.1)), box(position=(0, 0, 0.3), mass=1e6)])
+    lasting = ts.Worlds(scene, 1, dtype="float32")
+    for run in (lambda: ts.rollout(scene, steps=2000, dtype="float32"), lambda: lasting.step(n=2000)):
+        with pytest.warns(ts.TorsorWarning, match="100,000 times its mass.*float64"):
+            run()
+
+
 @pytest.mark.parametrize("dtype", ["float16", int, None, "double precision", 32])
 def test_another_dtype_is_refused(standing, dtype):
     for call in (lambda: ts.rollout(standing, steps=1, dtype=dtype), lambda: ts.Worlds(standing, 1, dtype=dtype)):

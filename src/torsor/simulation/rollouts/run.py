@@ -132,7 +132,7 @@ def rollout(
     path, outcome = _run(job, executor, worlds_per_task)
     _refuse_faults(job, outcome, shape, variations.changes_inertia)
     if outcome.unconverged.any():
-        warn_of_batch()
+        warn_of_batch(real_bytes)
     if (watch := DistanceWatch(stage, real_bytes)).is_wanted:
         watch.look_at(np.concatenate([start.q[:, None], outcome.track.q[:, -1:]], axis=1)[~outcome.diverged])
     q_rows, v_rows, forces, read, total, diverged, residual, unconverged, _ = (
