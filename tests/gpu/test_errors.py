@@ -33,6 +33,16 @@ def test_a_driver_or_a_device_that_cannot_serve(scene, monkeypatch, facts, messa
             call()
 
 
+@pytest.mark.parametrize(
+    ("call", "status", "message"),
+    [("cuInit", 3, "cannot start.* forked"), ("cuLaunchKernel", 702, "fewer steps"), ("cuModuleLoadData", 221, "_221")],
+)
+def test_a_failure_of_the_driver_is_explained(scene, stand_in, call, status, message):
+    setattr(stand_in, call, lambda *_: status)
+    with pytest.raises(ts.TorsorError, match=message):
+        on_gpu(scene).step()
+
+
 def test_no_driver(scene, stand_in, monkeypatch):
     def missing():
         raise OSError("libcuda.so.1: cannot open shared object file")

@@ -1,14 +1,19 @@
-"""NVIDIA's assembler takes the PTX, and no rounding in it is left to the driver."""
+"""NVIDIA's assembler takes the PTX, no rounding in it is left to the driver, and it does what the CPU's code does."""
 
 import importlib.metadata
 import re
+import shutil
 import subprocess
+import sys
 
 import numpy as np
 import pytest
 
 import torsor as ts
 from tests.gpu.test_rollouts import with_every_unit
+from tests.gpu.test_worlds import assert_alike
+from tests.support import ptx
+from tests.support.cuda import Foreign
 from tests.support.robots import load_robot
 from torsor.compiler.cuda import code, elementwise, functions
 from torsor.compiler.cuda.image import Image
@@ -33,6 +38,7 @@ def assemble(tmp_path):
         text = image.decode()
         assert not re.findall(r"\b(?:add|sub|mul|mad)\.f(?:32|64)", text), "the driver could fuse these"
         assert not re.findall(r"\.(?:approx|ftz|full)\b|\.extern|\.callprototype", text)
+        assert not re.findall(r"\b(?:ld|st)\.(?!global|param)", text), "a generic address"
         (path := tmp_path / "module.ptx").write_bytes(image)
         command = [ptxas, "-v", "--Ofast-compile=max", f"-arch={architecture}", path, "-o", tmp_path / "module.cubin"]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
@@ -57,6 +63,23 @@ def test_every_unit_links(assemble, monkeypatch, tmp_path):
     assert sum(hasattr(each, "unit") for each in callees) >= 3
     monkeypatch.setenv("TORSOR_CHECKED", "0")
     assemble(code.link(STEP.entries[run], callees, SINGLE).image, "sm_75")
+
+
+@pytest.mark.skipif(not shutil.which("cc") or sys.platform == "win32", reason="there is no C compiler")
+@pytest.mark.filterwarnings("ignore:the contact solver did not converge")
+def test_the_ptx_itself_has_the_bits_of_the_cpu(scene, monkeypatch, tmp_path):
+    """Of the build that users run, and in float32, where records mix reals of 4 bytes with integers of 8."""
+    stand_in, rng, start = ptx.install(monkeypatch, tmp_path), np.random.default_rng(0), ts.Simulation(scene)
+    found, expected = (ts.Worlds(scene, 3, dtype="float32", device=device) for device in ("cuda", "cpu"))
+    monkeypatch.setenv("TORSOR_CHECKED", "0")  # the device's code is compiled at its first step
+    for controls in start.controls + rng.normal(0, 0.6, (20, 3, 12)):
+        mask, v = rng.random(3) < 0.1, rng.normal(size=(3, 24))
+        found.reset(mask, v=Foreign(v))
+        expected.reset(mask, v=v)
+        for worlds in (found, expected):
+            worlds.step(controls, 10)
+        assert_alike(found, expected)
+    stand_in.check_fences()
 
 
 def test_functions_and_the_small_kernels(assemble):

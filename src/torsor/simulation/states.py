@@ -87,7 +87,9 @@ def with_unit_quaternions(setup: Setup, q: Array, places: Indices | None = None)
     """A copy of q, which may have batch axes. `places` saves finding the `quaternion_places` again."""
     places, result = quaternion_places(setup) if places is None else places, q.copy()
     quaternions = q[..., places]
-    lengths = np.hypot.reduce(quaternions, axis=-1, keepdims=True)
+    with np.errstate(over="ignore"):  # in the order of `Quaternion.length_squared`, which a GPU takes
+        squares = quaternions * quaternions
+        lengths = np.sqrt(squares[..., 0] + squares[..., 1] + squares[..., 2] + squares[..., 3])[..., None]
     if not all_true(is_sound := (lengths > _QUATERNION_LENGTHS[0]) & (lengths < _QUATERNION_LENGTHS[1])):
         *row, index, _ = np.argwhere(~is_sound)[0].tolist()
         share = next(each for each in shares(setup) if places[index, 0] < each.q.stop)

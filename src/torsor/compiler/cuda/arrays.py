@@ -1,14 +1,15 @@
-"""Arrays in a GPU's memory. Libraries exchange them without a copy by `__cuda_array_interface__`."""
+"""Arrays in a GPU's memory. Libraries exchange them without a copy, by `__cuda_array_interface__` or DLPack."""
 
 from __future__ import annotations
 
 import functools
+import importlib
 import math
 from typing import Any
 
 import numpy as np
 
-from torsor.compiler.cuda import elementwise
+from torsor.compiler.cuda import dlpack, elementwise
 from torsor.compiler.cuda.driver import Allocation, Device, device_holding, device_number
 from torsor.compiler.cuda.elementwise import Port
 from torsor.compiler.memory import narrowed
@@ -16,6 +17,7 @@ from torsor.core.arrays import Shape
 from torsor.core.errors import TorsorError
 
 _LEGACY_STREAM = 1  # as the interface names the default stream
+_JAX_ALIGNMENT = 64  # bytes
 
 
 class DeviceArray:
@@ -33,9 +35,14 @@ class DeviceArray:
     def device(self) -> str:
         return self._device.name
 
+    def _lend(self) -> None:
+        if isinstance(self._owner, Allocation):
+            self._owner.is_lent = True
+        self._device.synchronize()  # some libraries pay no heed to the stream
+
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
-        self._device.synchronize()  # some libraries pay no heed to the stream
+        self._lend()
         return {
             "version": 3,
             "shape": self.shape,
@@ -44,6 +51,26 @@ class DeviceArray:
             "strides": None if is_contiguous(self) else self._port.strides,
             "stream": _LEGACY_STREAM,
         }
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return dlpack.CUDA, self._device.number
+
+    def __dlpack__(
+        self, *, stream: Any = None, max_version: Any = None, dl_device: Any = None, copy: bool | None = None
+    ) -> object:
+        if dl_device is not None and tuple(dl_device) != self.__dlpack_device__():
+            raise BufferError(f"the array is on {self.device}; numpy.asarray brings it to the host")
+        is_reversed = min(self._port.strides, default=0) < 0  # which would end a process that gave it to PyTorch
+        if is_reversed and copy is False:
+            raise BufferError("a reversed slice can only be given as a copy")
+        array = copy_of(self) if copy or is_reversed else self
+        array._lend()
+        return dlpack.capsule(array._port, array.shape, array.dtype, array._device.number, array._owner)
+
+    def __jax_array__(self) -> Any:
+        """JAX prefers this to `__cuda_array_interface__`, through which it would not keep the memory alive."""
+        is_usable = is_contiguous(self) and self._port.address % _JAX_ALIGNMENT == 0
+        return importlib.import_module("jax.dlpack").from_dlpack(self if is_usable else copy_of(self))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
         if copy is False:
@@ -87,7 +114,19 @@ def _like(array: DeviceArray, outline: np.ndarray[Any, Any], view: np.ndarray[An
 
 
 def broadcast(array: DeviceArray, shape: Shape) -> DeviceArray:
-    return _like(array, outline := _outline(array), np.broadcast_to(outline, shape))
+    """To a shape that the caller has checked."""
+    if shape == array.shape:
+        return array
+    strides = [0 if length == 1 else stride for length, stride in zip(array.shape, array._port.strides, strict=True)]
+    port = Port(array._port.address, (*[0] * (len(shape) - len(strides)), *strides))
+    return DeviceArray(array._device, port, shape, array.dtype, array._owner)
+
+
+def rows_of(array: DeviceArray) -> list[DeviceArray]:
+    """A view for each index of its first axis."""
+    (first, (apart, *strides)), shape = array._port, array.shape[1:]
+    ports = (Port(first + index * apart, tuple(strides)) for index in range(array.shape[0]))
+    return [DeviceArray(array._device, port, shape, array.dtype, array._owner) for port in ports]
 
 
 def swapped(array: DeviceArray) -> DeviceArray:
@@ -136,8 +175,18 @@ def apply(lines: tuple[str, ...], target: DeviceArray, *others: DeviceArray | in
 
 
 def assign(target: DeviceArray, source: DeviceArray) -> DeviceArray:
-    source = source if source.shape == target.shape else broadcast(source, target.shape)
-    return apply(elementwise.COPY[target.dtype.itemsize], target, source)
+    return apply(elementwise.COPY[target.dtype.itemsize], target, broadcast(source, target.shape))
+
+
+def assign_rows(target: DeviceArray, source: DeviceArray, mask: DeviceArray) -> None:
+    """Only those of the mask."""
+    apply(elementwise.COPY_IF[target.dtype.itemsize], target, broadcast(source, target.shape), by_row(mask, target))
+
+
+def by_row(mask: DeviceArray, like: DeviceArray) -> DeviceArray:
+    """Its entry for each row, repeated along the other axes."""
+    port = Port(mask._port.address, mask._port.strides + (0,) * (len(like.shape) - 1))
+    return DeviceArray(mask._device, port, like.shape, mask.dtype, mask._owner)
 
 
 def copy_of(array: DeviceArray) -> DeviceArray:
@@ -160,9 +209,15 @@ def product(a: DeviceArray, b: DeviceArray) -> DeviceArray:
 
 
 def is_finite(array: DeviceArray) -> bool:
-    flag = uploaded(array._device, np.zeros(1, np.int64))
+    try:
+        flag = array._device.clear_flags.pop()
+    except IndexError:
+        flag = uploaded(array._device, np.zeros(1, np.int64))
     apply(elementwise.FIND_NOT_FINITE[array.dtype.itemsize], array, flag._port.address)
-    return not flag
+    if array._device.download(flag._port.address, (), np.int64):
+        return False
+    array._device.clear_flags.append(flag)
+    return True
 
 
 def on_device(name: str, value: Any, device: Device | None = None, *, written: bool = False) -> DeviceArray | None:
@@ -193,5 +248,7 @@ def _from_interface(name: str, owner: Any, interface: Any, device: Device | None
         raise TorsorError(f"{name} is read-only")
     if (holder := device_holding(address, device) if math.prod(shape) else device or device_number(0)) is None:
         raise TorsorError(f"{name} claims to be on a GPU, but NVIDIA's driver does not know its address")
+    if hasattr(owner, "block_until_ready"):  # JAX may not even have queued the work yet
+        owner.block_until_ready()
     holder.synchronize()  # PyTorch and JAX do not say which stream is still writing it
     return DeviceArray(holder, Port(address, strides), shape, dtype, owner)

@@ -22,6 +22,7 @@ Indices = np.ndarray[Any, Any]
 
 FAULT, FULL_FLAGS = 0, {Block.OWN: 1, Block.WORK: 2}  # the words of a launch's status
 RECORD = ARENA_HEAD // 8  # the word of an own row at which the world's record begins
+_MOST_VIEWS = 256  # that are remembered, since each step asks for the same ones
 _LINE = 128  # bytes of a GPU's cache line
 
 
@@ -54,6 +55,7 @@ class Blocks:
         self._status, self._is_status_clear = arrays.empty(device, (1 + len(FULL_FLAGS),), np.int64), False
         self._everyone = arrays.uploaded(device, np.broadcast_to(True, count))
         self._extents = [(rows.ctypes.data, rows.shape[1], offset) for rows, offset in image.mirrored]
+        self._views: dict[int, tuple[Records, DeviceArray]] = {}
         self.has_start = np.zeros(count, bool)
 
         device.upload(self._shared.address, self._resolved(Block.SHARED)[0])
@@ -133,6 +135,13 @@ class Blocks:
 
     def view(self, host: Records) -> DeviceArray:
         """The device's own copy of a view of the host's arrays, whose first axis is the world."""
+        if id(host) not in self._views:
+            if len(self._views) == _MOST_VIEWS:
+                self._views.clear()
+            self._views[id(host)] = host, self._new_view(host)
+        return self._views[id(host)][1]
+
+    def _new_view(self, host: Records) -> DeviceArray:
         if not host.size:
             return arrays.empty(self.device, host.shape, host.dtype)
         address = host.ctypes.data
@@ -141,6 +150,24 @@ class Blocks:
                 port = Port(self.state.address + offset + within, (self.strides[Block.OWN], *host.strides[1:]))
                 return DeviceArray(self.device, port, host.shape, host.dtype, self.state)
         raise LookupError("that array is no part of the worlds' state")
+
+    def cells(self, host: Records) -> Indices:
+        """Where such a view lies in a world's row: the offset of each of its pieces that is as wide as a real."""
+        view, real_bytes = self.view(host), self._worlds.form.real_bytes
+        offsets = np.array(view._port.address - self.state.address)
+        for length, stride in zip(view.shape[1:], view._port.strides[1:], strict=True):
+            offsets = np.add.outer(offsets, stride * np.arange(length))
+        cells: Indices = np.add.outer(offsets, np.arange(0, host.itemsize, real_bytes)).ravel()
+        return cells
+
+    def distribute(self, values: DeviceArray, places: DeviceArray, mask: DeviceArray) -> None:
+        """Round doubles into the rows of a mask. `places` has some `cells`, and the offset in `values` for each."""
+        ports = [Port(self.state.address, (self.strides[Block.OWN], 0))]
+        ports += [Port(values._port.address, (values._port.strides[0], 0))]
+        ports += [Port(places._port.address + k * places._port.strides[0], (0, 8)) for k in range(2)]
+        ports += [Port(mask._port.address, (*mask._port.strides, 0))]
+        lines = elementwise.DISTRIBUTE[self._worlds.form.real_bytes]
+        elementwise.run(self.device, lines, (self._count, places.shape[1]), *ports)
 
     def copy(self, target: Allocation, source: Allocation, mask: DeviceArray | None = None) -> None:
         """Of own rows, as far as they are used: all, or those of a mask."""
@@ -170,6 +197,6 @@ class Blocks:
             self.device.upload(status, np.zeros(self._status.shape, np.int64))
         self._is_status_clear = False
         self.device.launch(function, self._count, WARP, (self._count, root, self.strides[Block.WORK], status))
-        found = np.asarray(self._status)
-        self._is_status_clear = not found.any()
+        found = self.device.download(status, self._status.shape, np.int64)
+        self._is_status_clear = not np.count_nonzero(found)
         return found

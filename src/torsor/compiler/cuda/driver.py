@@ -10,7 +10,7 @@ import os
 import sys
 import threading
 from ctypes import byref, c_int, c_size_t, c_uint64, c_void_p
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,13 +19,18 @@ from torsor.core.errors import TorsorError
 OLDEST_DRIVER = 11000  # as the driver counts: CUDA 11.0
 OLDEST_ARCHITECTURE = (7, 5)  # the compute capability of Turing, which the PTX is written for
 
-_OUT_OF_MEMORY, _NO_DEVICE = 2, 100
+_OUT_OF_MEMORY, _NOT_INITIALISED, _NO_DEVICE, _TIMED_OUT = 2, 3, 100, 702
 _TOO_OLD = (35, 222)  # an insufficient driver, and an unsupported version of PTX
 _CAPABILITY = (75, 76)  # the attributes of a device that give its compute capability
 _ORDINAL = 9  # the attribute of a pointer that gives its device
 _MOST_POOLED = 1 << 28  # bytes that are kept for reuse, since allocating takes longer than a launch
 _MOST_POOLED_BLOCKS = 64
+_UNWANTED = byref(c_void_p())  # for a result that nobody reads
 _USE_THE_CPU = 'or use device="cpu"'
+_FORKED = (
+    "the GPU cannot be used in a process that was forked after its parent had used it; start processes with "
+    'multiprocessing.get_context("spawn")'
+)
 
 
 def load_library() -> Any:
@@ -44,13 +49,13 @@ class Driver:
             raise TorsorError(f"NVIDIA's driver is for {found}, and {wanted} is needed; update it, {_USE_THE_CPU}")
         self.call("cuInit", 0)
 
-    def status(self, name: str, *arguments: Any) -> int:
+    def library(self) -> Any:
         if os.getpid() != self.process:
-            raise TorsorError(
-                "the GPU cannot be used in a process that was forked after its parent had used it; start processes "
-                'with multiprocessing.get_context("spawn")'
-            )
-        return int(getattr(self._library, name)(*arguments))
+            raise TorsorError(_FORKED)
+        return self._library
+
+    def status(self, name: str, *arguments: Any) -> int:
+        return int(getattr(self.library(), name)(*arguments))
 
     def call(self, name: str, *arguments: Any) -> None:
         self.check(name, self.status(name, *arguments))
@@ -58,8 +63,15 @@ class Driver:
     def check(self, name: str, status: int) -> None:
         if status == _OUT_OF_MEMORY:
             raise TorsorError("the GPU has too little free memory; use fewer worlds or rows, or free some of it")
+        if status == _NOT_INITIALISED:  # as where only another library had used it before the fork
+            raise TorsorError(f"NVIDIA's driver cannot start. The usual cause is that {_FORKED}")
         if status == _NO_DEVICE:
             raise TorsorError(f"NVIDIA's driver finds no GPU; check CUDA_VISIBLE_DEVICES, {_USE_THE_CPU}")
+        if status == _TIMED_OUT:
+            raise TorsorError(
+                "the system ended a long launch, as it does on a GPU that drives a display; start Python again, and "
+                "take fewer steps in a call, or use fewer worlds"
+            )
         if status in _TOO_OLD:
             raise TorsorError(f"NVIDIA's driver is too old for torsor's code; update it, {_USE_THE_CPU}")
         if status:
@@ -98,11 +110,17 @@ def device_holding(address: int, likely: Device | None) -> Device | None:
     return None if is_unknown else device_number(number.value)
 
 
+class _Freed(NamedTuple):
+    size: int
+    address: int
+    was_lent: bool  # to another library, whose streams may still be reading it
+
+
 class Device:
     """It works in the primary context, whose memory PyTorch, JAX and CuPy share, and leaves theirs current."""
 
     def __init__(self, driver: Driver, number: int) -> None:
-        self._driver, self.name = driver, f"cuda:{number}"
+        self._driver, self.number, self.name = driver, number, f"cuda:{number}"
         if number >= (count := driver.number("cuDeviceGetCount")):
             raise TorsorError(f"there is no device {self.name}; NVIDIA's driver finds {count}, counted from 0")
         handle = driver.number("cuDeviceGet", number)
@@ -113,18 +131,22 @@ class Device:
         self._context = c_void_p()
         driver.call("cuDevicePrimaryCtxRetain", byref(self._context), handle)
         self.functions: dict[object, c_void_p] = {}  # that are loaded, by any key
-        self._pool = collections.deque[tuple[int, int]]()  # sizes and addresses. Any thread's garbage may add to it
+        self.clear_flags: list[Any] = []  # arrays of one zero, for kernels to report in
+        self._pool = collections.deque[_Freed]()  # any thread's garbage may add to it
         self._pool_lock = threading.Lock()
 
     def status(self, name: str, *arguments: Any) -> int:
-        self._driver.call("cuCtxPushCurrent_v2", self._context)
+        library = self._driver.library()
+        if status := library.cuCtxPushCurrent_v2(self._context):
+            return int(status)
         try:
-            return self._driver.status(name, *arguments)
+            return int(getattr(library, name)(*arguments))
         finally:
-            self._driver.status("cuCtxPopCurrent_v2", byref(c_void_p()))
+            library.cuCtxPopCurrent_v2(_UNWANTED)
 
     def _call(self, name: str, *arguments: Any) -> None:
-        self._driver.check(name, self.status(name, *arguments))
+        if status := self.status(name, *arguments):
+            self._driver.check(name, status)
 
     def synchronize(self) -> None:
         """Wait for the work on every stream, other libraries' too."""
@@ -132,12 +154,13 @@ class Device:
 
     def allocate(self, size: int) -> int:
         with self._pool_lock:
-            if found := next((each for each in self._pool.copy() if each[0] == size), None):
+            if found := next((each for each in self._pool.copy() if each.size == size), None):
                 self._pool.remove(found)
             self._free_pool(_MOST_POOLED)
         if found:
-            self.synchronize()  # whoever had it may still be reading it
-            return found[1]
+            if found.was_lent:
+                self.synchronize()
+            return found.address
         if self.status("cuMemAlloc_v2", byref(address := c_uint64()), c_size_t(size)):
             with self._pool_lock:
                 self._free_pool(0)
@@ -145,15 +168,15 @@ class Device:
         return address.value
 
     def _free_pool(self, kept: int) -> None:
-        excess = sum(size for size, _ in self._pool.copy()) - kept
+        excess = sum(each.size for each in self._pool.copy()) - kept
         while self._pool and (excess > 0 or len(self._pool) > _MOST_POOLED_BLOCKS):
-            size, address = self._pool.popleft()
+            size, address, _ = self._pool.popleft()
             self._call("cuMemFree_v2", c_uint64(address))
             excess -= size
 
-    def release(self, size: int, address: int) -> None:
+    def release(self, size: int, address: int, was_lent: bool) -> None:
         if size <= _MOST_POOLED // 4:
-            self._pool.append((size, address))
+            self._pool.append(_Freed(size, address, was_lent))
         else:
             with contextlib.suppress(TorsorError):  # after a fork, it is not this process's to free
                 self._call("cuMemFree_v2", c_uint64(address))
@@ -192,9 +215,9 @@ class Allocation:
     """Memory of a device, for as long as this object lives."""
 
     def __init__(self, device: Device, size: int) -> None:
-        self.device, self.size = device, max(size, 8)
+        self.device, self.size, self.is_lent = device, max(size, 8), False
         self.address = device.allocate(self.size)
 
     def __del__(self) -> None:
         if hasattr(self, "address"):
-            self.device.release(self.size, self.address)
+            self.device.release(self.size, self.address, self.is_lent)

@@ -80,12 +80,21 @@ def _mapped(source: str, target: str, *steps: str) -> tuple[str, ...]:
     return f"%x = load {source}, ptr %p1", *steps, f"store {target} {'%y' if steps else '%x'}, ptr %p0"
 
 
+def _if_chosen(port: int) -> tuple[str, ...]:
+    """The lines after these run only where this port's bool is true."""
+    test = f"%wanted = load i8, ptr %p{port}", "%is.chosen = icmp ne i8 %wanted, 0"
+    return *test, "br i1 %is.chosen, label %chosen, label %end", "chosen:"
+
+
 _REALS = {4: "float", 8: "double"}
 
 # By the bytes of an item: the target, and the source
 COPY = {size: _mapped(f"i{8 * size}", f"i{8 * size}") for size in (1, 4, 8)}
 WIDEN = _mapped("float", "double", "%y = fpext float %x to double")
-# The same and a whole number
+# The same and a mask
+COPY_IF = {size: (*_if_chosen(2), *COPY[size]) for size in _REALS}
+WIDEN_OR_ONE = {4: ("store double 1.0, ptr %p0", *_if_chosen(2), *WIDEN), 8: ("store double 1.0, ptr %p0", *COPY_IF[8])}
+# The target, the source and a whole number
 DIVIDE = {
     size: _mapped(real, real, f"%n = sitofp i64 {_number(2)} to {real}", f"%y = fdiv {real} %x, %n")
     for size, real in _REALS.items()
@@ -154,12 +163,21 @@ SPREAD = _mapped("i64", "i64", "%step = load i64, ptr %p2", f"%d = mul i64 %step
 _OFFSET = ("%offset = load i64, ptr %p2", "%far = getelementptr i8, ptr %p1, i64 %offset")
 GATHER = (*_OFFSET, "%x = load i64, ptr %far", "store i64 %x, ptr %p0")
 SCATTER = (*_OFFSET, "%x = load i64, ptr %p0", "store i64 %x, ptr %far")
+# By the bytes of a real: the starts of its row and of a row of doubles, how far into each to go, and a mask
+DISTRIBUTE = {
+    size: (
+        *_if_chosen(4),
+        *(f"%by{port} = load i64, ptr %p{port + 2}" for port in (0, 1)),
+        *(f"%at{port} = getelementptr i8, ptr %p{port}, i64 %by{port}" for port in (0, 1)),
+        "%x = load double, ptr %at1",
+        f"%y = {'fptrunc' if size == 4 else 'bitcast'} double %x to {real}",
+        f"store {real} %y, ptr %at0",
+    )
+    for size, real in _REALS.items()
+}
 # A warp for each arena. The target, the source, whether it is wanted, and the byte that this thread starts at
 COPY_ARENAS = (
-    "%wanted = load i8, ptr %p2",
-    "%is.chosen = icmp ne i8 %wanted, 0",
-    "br i1 %is.chosen, label %copy, label %end",
-    "copy:",
+    *_if_chosen(2),
     f"%used.at = getelementptr i64, ptr %p1, i64 {USED}",
     "%used = load i64, ptr %used.at",
     *loop(

@@ -9,6 +9,7 @@ from torsor.compiler import jit
 
 _HEADING = re.compile(r"^\.(?:version|target|address_size) .*\n", re.MULTILINE)
 _DECLARATION = re.compile(r"^\.extern (\.func[^;]*;)", re.MULTILINE)
+_POINTER = re.compile(r"\bptr\b(?! %s\d)")  # but for a procedure's own variables, which become registers
 _NO_UNROLLING = '.pragma "nounroll";\n'  # the loops are short, and unrolling them takes a third of the driver's time
 
 
@@ -27,9 +28,14 @@ def _machine() -> Any:
     return binding.Target.from_triple(target().triple).create_target_machine(cpu=target().cpu, opt=2)
 
 
+def _in_global_memory(ir: str) -> str:
+    """All that a pointer leads to is there. Otherwise each load and store would have to find that out."""
+    return _POINTER.sub("ptr addrspace(1)", ir)
+
+
 def translate(ir: str, *, optimise: bool) -> str:
     """LLVM names the rounding of every sum and product, so the driver fuses none, and the bits are the CPU's."""
-    with jit.lock, jit.parsed(ir, _machine(), optimise=optimise) as module:
+    with jit.lock, jit.parsed(_in_global_memory(ir), _machine(), optimise=optimise) as module:
         return str(_machine().emit_assembly(module))
 
 

@@ -39,6 +39,10 @@ class Resident:
         self._functions: dict[UnitEntry, tuple[c_void_p, list[str | None]]] = {}
         worlds.call_before_repointing(self._dissolve)
 
+    @property
+    def is_on_device(self) -> bool:
+        return self._blocks is not None
+
     def add_rows(self, name: str, array: Records) -> None:
         """A contiguous array with a row for each world, which is then part of that world's state."""
         self._dissolve()
@@ -65,7 +69,7 @@ class Resident:
 
     def blocks(self) -> Blocks:
         """With every world on the device. They serve until the host next changes anything."""
-        while self._blocks is None or self._is_fetched.any():
+        while self._blocks is None or np.count_nonzero(self._is_fetched):
             blocks = self._blocks or self._new_blocks()
             if not self._send(blocks, self._is_fetched.nonzero()[0]):
                 self._room[Block.OWN] *= 2
@@ -135,7 +139,9 @@ class Resident:
 
     def restore_starts(self, mask: DeviceArray) -> bool:
         """Gives whether each of these worlds had one. Otherwise none is restored."""
-        if self._blocks is None or not (self._blocks.has_start.all() or self._blocks.has_start[np.asarray(mask)].all()):
+        if self._blocks is None or not (kept := self._blocks.has_start).any():
+            return False
+        if not (kept.all() or kept[np.asarray(mask)].all()):
             return False
         if (blocks := self._blocks) is not self.blocks():
             return False

@@ -13,11 +13,12 @@ from torsor.compiler.kernel import Kernel
 from torsor.compiler.memory import Records
 from torsor.compiler.program import Function
 from torsor.compiler.scalar import Scalar
-from torsor.core.arrays import Shape
+from torsor.core.arrays import Shape, as_real
 from torsor.core.errors import TorsorError
 from torsor.simulation.rollouts.exchange import Exchange
 from torsor.simulation.worlds.batch import CLEARED_BY_A_FORCE
 from torsor.simulation.worlds.device_batch import DeviceBatch
+from torsor.simulation.worlds.device_placer import Placer
 from torsor.simulation.worlds.start import Flags, Indices
 from torsor.spatial.rotations import Quaternion
 from torsor.spatial.vectors import Vec3
@@ -50,7 +51,7 @@ class DeviceExchange(Exchange):
     def __init__(self, batch: DeviceBatch) -> None:
         super().__init__(batch)
         self._device, self._real = batch.device, batch.memory.form.real
-        self._in_numpy, self._steps_until_look = False, 0
+        self._in_numpy, self._steps_until_look, self._placer = False, 0, Placer(batch)
 
     def answer_in_numpy(self) -> None:
         self._in_numpy = True
@@ -65,7 +66,7 @@ class DeviceExchange(Exchange):
     @_locked
     def read_each(self, view: Records) -> list[Any]:
         whole = self._answer(arrays.copy_of(arrays.swapped(self._batch.view(view))))
-        return [whole[index] for index in range(len(whole))]
+        return list(whole) if self._in_numpy else arrays.rows_of(whole)
 
     @_locked
     def time(self) -> Any:
@@ -130,7 +131,8 @@ class DeviceExchange(Exchange):
         if self._steps_until_look <= 0:
             self._steps_until_look = _STEPS_BETWEEN_LOOKS
             super().after_steps(steps, q)
-        self._device.synchronize()  # the caller may now change what it gave
+        if not steps:  # which would have waited, so that the caller may now change what it gave
+            self._device.synchronize()
 
     def on_host(self, label: str, value: Any) -> Any:
         if isinstance(value, Mapping):
@@ -158,17 +160,44 @@ class DeviceExchange(Exchange):
         self._batch.resident.fetch(worlds)
         if lasting:
             self._batch.resident.forget_starts(worlds)
+            self._placer.forget_gains()
+
+    def _flags(self, mask: Any) -> DeviceArray | None:
+        """None for what the host must convert or refuse."""
+        flags: Any = arrays.on_device("mask", mask, self._device)
+        if flags is None:
+            flags = np.broadcast_to(True, self._batch.count) if mask is None else mask
+        if not isinstance(flags, DeviceArray | np.ndarray) or (flags.dtype, flags.shape) != (
+            bool,
+            self._everyone.shape,
+        ):
+            return None
+        return flags if isinstance(flags, DeviceArray) else arrays.uploaded(self._device, flags)
 
     def repeat_reset(self, mask: Any) -> bool:
-        flags = arrays.on_device("mask", mask, self._device)
-        if flags is None and (mask is None or isinstance(mask, np.ndarray)):
-            given = self._everyone if mask is None else mask
-            if given.dtype == bool and given.shape == self._everyone.shape and not given.any():
-                return True
-            flags = arrays.uploaded(self._device, given) if given.dtype == bool else None
-        if flags is None or (flags.dtype, flags.shape) != (np.dtype(bool), self._everyone.shape):
+        if isinstance(mask, np.ndarray) and (mask.dtype, mask.shape) == (bool, self._everyone.shape) and not mask.any():
+            return True
+        return (flags := self._flags(mask)) is not None and self._batch.resident.restore_starts(flags)
+
+    def place(self, mask: Any, q: Any, v: Any, *, afresh: bool) -> bool:
+        """Where q and v are both on the host, it is quicker to send the chosen worlds than all rows of those."""
+        stage, is_given = self._batch.stage, q is not None or v is not None
+        found = {"q": arrays.on_device("q", q, self._device), "v": arrays.on_device("v", v, self._device)}
+        is_worthwhile = any(each is not None for each in found.values()) if is_given else afresh
+        steers = stage.kinematic is not None and not afresh  # which only `WorldBatch.move` knows how to do
+        if steers or not (is_worthwhile and len(stage.q) and self._batch.resident.is_on_device):
             return False
-        return self._batch.resident.restore_starts(flags)
+        if (flags := self._flags(mask)) is None:
+            return False
+        given: dict[str, DeviceArray] = {}
+        for label, value, item in (("q", q, stage.q.shape), ("v", v, stage.v.shape)):
+            if value is not None:
+                if (array := found[label]) is None:
+                    array = arrays.uploaded(self._device, as_real(label, value, item).astype(float))
+                if array.dtype.kind != "f" or array.shape not in (item, (1, *item), (self._batch.count, *item)):
+                    return False
+                given[label] = array
+        return self._placer.place(flags, given, afresh=afresh)
 
     def keep_reset(self, mask: Flags) -> None:
         self._batch.resident.keep_starts(mask)

@@ -83,7 +83,7 @@ class Exchange:
         """Give the warnings that are due, each once."""
         if not self._has_warned and self.is_any_unconverged():
             self._has_warned = True
-            warn_of_batch()
+            warn_of_batch(self._batch.memory.form.real_bytes)
         if self._watch.is_wanted:
             self._watch.look_at(np.asarray(self.read(q))[~np.asarray(self.diverged())])
 
@@ -99,6 +99,13 @@ class Exchange:
 
     def repeat_reset(self, mask: Any) -> bool:
         """Reset these worlds to what `keep_reset` kept of them, if that is quicker and still right. Gives whether."""
+        return False
+
+    def place(self, mask: Any, q: Any, v: Any, *, afresh: bool) -> bool:
+        """Do a `set` of this q and v, or `afresh` a `reset`, without the host's code if that is quicker.
+
+        Gives whether. Otherwise nothing has changed, as when an argument is wrong.
+        """
         return False
 
     def keep_reset(self, mask: Flags) -> None:

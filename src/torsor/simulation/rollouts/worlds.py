@@ -196,9 +196,12 @@ class Worlds:
 
     def _restart(self, mask: ArrayLike | None, given: Mapping[str, Any], origin: SingleWorld | None = None) -> None:
         """A `set` of what is given and a `reset`, in one pass."""
-        is_plain = origin is self._origin and all(value is None for value in given.values())
+        named = {field for field, value in given.items() if value is not None}
+        is_plain, is_only_a_state = origin is self._origin and not named, origin is None and named <= {"q", "v"}
         with self._lock:
             if is_plain and self._exchange.repeat_reset(mask):
+                return
+            if is_only_a_state and self._exchange.place(mask, given.get("q"), given.get("v"), afresh=True):
                 return
         (chosen, worlds), given = self._chosen(mask), self._exchange.on_host("", given)
         start, q, v = Variations(self._stage, given, chosen).start(worlds.shape), given.get("q"), given.get("v")
@@ -235,6 +238,10 @@ class Worlds:
         com: Mapping[str, ArrayLike] | None = None,
     ) -> None:
         """Change these worlds, which go on from there. The arguments are those of `rollout`; what is left out stays."""
+        if all(each is None for each in (kp, kd, armature, damping, friction, mass_scale, payload, com)):
+            with self._lock:
+                if self._exchange.place(mask, q, v, afresh=False):
+                    return
         chosen, worlds = self._chosen(mask)
         given = {"q": q, "v": v, "kp": kp, "kd": kd, "armature": armature, "damping": damping, "friction": friction}
         given_masses = {"mass_scale": mass_scale, "payload": payload, "com": com}
@@ -257,7 +264,8 @@ class Worlds:
     def _place(self, worlds: Indices, q: Array | None, v: Array | None) -> None:
         """What is not given stays."""
         if q is not None or v is not None:
-            q, v = self._q[worlds] if q is None else q, self._v[worlds] if v is None else v
+            q = self._q[worlds].astype(float) if q is None else q
+            v = self._v[worlds].astype(float) if v is None else v
             self._batch.move(worlds, q, v, self._q[worlds], self._v[worlds])
             self._q[worlds], self._v[worlds] = q, v
 

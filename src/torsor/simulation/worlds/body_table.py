@@ -1,11 +1,13 @@
 """Free bodies as a table of `FreeBody`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
 from torsor.compiler.ir.layout import single_dtype
 from torsor.compiler.memory import Records
+from torsor.compiler.scalar import Scalar
 from torsor.core.arrays import Array
 from torsor.simulation.setup import BodySetup, Resistance
 from torsor.simulation.step.world import FreeBody
@@ -46,16 +48,19 @@ def body_table(bodies: Sequence[BodySetup], reaches: Array) -> Records:
     return table
 
 
-def place_floating(table: Records, q: Array, v: Array) -> None:
-    """Set their motion from a row of q and of v for each, as for a floating base. None depends on the others."""
-    position, orientation = q[:, :3], q[:, 3:]
-    turn = Quaternion(Vec3(*orientation.T[:3]), orientation.T[3]).normalized()
+def floating_motion(q: Any, v: Any, com: Vec3, inertia: Mat3) -> tuple[Iterable[Scalar], ...]:
+    """The `MOTION_FIELDS` of a body whose entries of q and v are those of a floating base. Over any scalar."""
+    turn = Quaternion(Vec3(*q[3:6]), q[6]).normalized()
     R = turn.matrix()
-    w, velocity = R @ Vec3(*v.T[:3]), R @ Vec3(*v.T[3:])
-    to_com, I = R @ Vec3(*table["com"].T), Mat3(table["inertia"].transpose(1, 2, 0))
-    table["position"], table["orientation"] = position + np.transpose([*to_com]), np.transpose([*turn])
-    table["velocity"] = np.transpose([*velocity + w.cross(to_com)])
-    table["momentum"] = np.transpose([*R @ (I @ (R.T @ w))])
+    w, velocity, to_com = R @ Vec3(*v[:3]), R @ Vec3(*v[3:]), R @ com
+    return Vec3(*q[:3]) + to_com, turn, velocity + w.cross(to_com), R @ (inertia @ (R.T @ w))
+
+
+def place_floating(table: Records, q: Array, v: Array) -> None:
+    """Set their motion from a row of q and of v for each. None depends on the others."""
+    motion = floating_motion(q.T, v.T, Vec3(*table["com"].T), Mat3(table["inertia"].transpose(1, 2, 0)))
+    for name, value in zip(MOTION_FIELDS, motion, strict=True):
+        table[name] = np.transpose([*value])
 
 
 def scale_masses(table: Records, scale: Array) -> None:

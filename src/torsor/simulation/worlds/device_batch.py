@@ -55,6 +55,16 @@ class DeviceBatch(WorldBatch):
         """Likewise, of a number in each `World`."""
         return self.view(self.memory[name][:, 0])
 
+    def stream(self, name: str) -> Records:
+        """The host's array that was attached as it, with the axes (world, entry)."""
+        array = self._streams[name]
+        assert not isinstance(array, DeviceArray)
+        return array[:, 0]
+
+    def cleared(self, *, afresh: bool) -> list[Records]:
+        """Views of all that `place` sets to zero, or `afresh` that `reset` does."""
+        return [*self._carried_over, *self._history, self.spans["actuators"]["force"]] if afresh else self._carried_over
+
     def attach_stream(self, name: str, array: Any) -> None:
         """An array of the host has one row, which becomes part of each world's state."""
         if not isinstance(array, DeviceArray):
