@@ -117,6 +117,8 @@ class Reading:
                 fields = tendon_fields(item, self.inventory, self.bodies)
                 fields |= {key: fields[key] + of_tendons[item.name, key] for key in ("armature", "damping")}
                 writer.add_tendon(item.name, **fields)
+            if fields["armature"]:
+                self.inventory.differs(item.element, "a tendon's armature also couples joints on different branches")
 
     def _length_ranges(self, writer: LinkWriter) -> dict[str, Range | None]:
         """Of the muscles."""
