@@ -62,7 +62,6 @@ if TYPE_CHECKING:
         MotorSizing,
         Reach,
         base_parameters,
-        close_loops,
         differentiate,
         identify,
         inverse_kinematics,
@@ -71,6 +70,7 @@ if TYPE_CHECKING:
     from torsor.compiler.compiled import Compiled, compile
     from torsor.compiler.cuda.arrays import DeviceArray
     from torsor.contact.collide import Impact, RigidBody, collide
+    from torsor.dynamics.closing import close_loops
     from torsor.dynamics.control_functions import (
         centroidal_momentum_matrix,
         constrained_dynamics,
@@ -147,9 +147,9 @@ else:
             "differentiate",
             "identify",
             "inverse_kinematics",
-            "close_loops",
             "size_motors",
         ),
+        "dynamics.closing": ("close_loops",),
         "contact.collide": ("Impact", "RigidBody", "collide"),
         "simulation.gradients": ("RolloutGradient", "linearize_step", "rollout_gradient"),
         "simulation.queries.functions": ("Clearance", "RayHits", "cast_rays", "clearance", "in_collision"),

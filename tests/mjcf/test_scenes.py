@@ -199,3 +199,18 @@ def test_an_overlap_is_parted_gently_and_within_the_limits(tmp_path, limits, hei
     sim = ts.Simulation(_lid(tmp_path, f'type="slide" range="{limits}"', "0 0 0"))
     sim.step(100)
     assert (sim.q[0], sim.v[0]) == pytest.approx((height, 0), abs=1e-4)
+
+
+def test_a_linkage_that_is_drawn_flat_and_outside_its_limits_starts_within_them(tmp_path):
+    """From flat, with a coupler that is a little too long, either crank can only come in as the other goes out."""
+    crank = '<joint name="{}" axis="0 1 0" range="-140 -30"/><geom size=".01" pos=".05 0 0"/>'
+    text = f"""<default><geom contype="0"/></default><worldbody><body>{crank.format("a")}
+      <body name="rod" pos=".05 0 0"><joint axis="0 1 0"/><geom size=".01" pos=".2 0 0"/></body></body>
+      <body name="foot" pos=".35 0 .0001">{crank.format("b")}</body></worldbody>
+      <equality><connect body1="rod" body2="foot" anchor=".3501 0 0"/></equality>"""
+    path = written(tmp_path, text)
+    for make in (lambda: ts.load_scene(path), lambda: ts.Scene(robot=[{"name": "robot", "file": path}])):
+        with pytest.warns(ts.TorsorWarning, match="'a', 'b' are in closed loops and outside their limits"):
+            scene = make()
+        q = ts.simulate(scene, 0.5)["robot/q"][-1]
+        np.testing.assert_allclose(q, np.radians([-30, 30, -30]), atol=0.01)

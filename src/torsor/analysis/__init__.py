@@ -1,6 +1,5 @@
 """What is worked out from a model and its motion."""
 
-from torsor.analysis.closing import close_loops
 from torsor.analysis.identification import BaseParameters, Identification, base_parameters, identify
 from torsor.analysis.inverse_kinematics import Reach, inverse_kinematics
 from torsor.analysis.motors import MotorLoad, MotorSizing, size_motors
@@ -13,7 +12,6 @@ __all__ = [
     "MotorSizing",
     "Reach",
     "base_parameters",
-    "close_loops",
     "differentiate",
     "identify",
     "inverse_kinematics",

@@ -20,7 +20,7 @@ def differences(reading: Reading) -> list[Difference]:
         inventory.differs_if(joint, "solreffriction solimpfriction", "dry friction is exact: it lets no joint creep")
         limits, start = joint_range(joint), joint.number("ref") * unit_of(joint)
         if limits and joint_type(joint) != "ball" and not limits[0] <= start <= limits[1]:
-            message = f"joint {joint.name!r} is outside its range at qpos0; a run from there moves it in without a kick"
+            message = f"joint {joint.name!r} is outside its range at qpos0; a run moves it in without a kick"
             inventory.differs(joint.element, message)
     for geom in reading.bodies.geoms.values():
         if reading.contacts.collides(geom.item):

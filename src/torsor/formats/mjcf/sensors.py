@@ -15,10 +15,13 @@ _FRAME_TYPES = ("body", "xbody", "geom", "site", "camera")
 
 def sensor_fields(inventory: Inventory, bodies: Bodies) -> Iterator[tuple[Item, dict[str, Any]]]:
     """Each one's arguments of `add_sensor`."""
+    left_out = set()
     for item in inventory.all("sensor") if inventory.options.enables("sensor") else ():
         kind = item.element.tag
         if kind not in SENSOR_KINDS or item.has("camera") or item.text("data", "dist").strip() != "dist":
-            item.element.doubt(f"<{kind}> is left out: torsor has no such sensor")
+            if kind not in left_out:
+                item.element.doubt(f"<{kind}> is left out, as are any more like it: torsor has no such sensor")
+            left_out.add(kind)
             continue
         if any(item.numbers("interval", (0, 0))) or item.number("delay"):
             item.element.doubt(f"<{kind}> is read at every step and without delay")

@@ -13,6 +13,7 @@ from torsor.formats.mjcf.reading import Reading
 from torsor.formats.mjcf.separation import Separation
 from torsor.formats.xml import Element
 from torsor.simulation.scene.assembly import Contents, assemble
+from torsor.simulation.scene.linkage_start import linkage_start
 from torsor.spatial import quaternion_rotate
 
 ROBOT = "robot"
@@ -25,6 +26,7 @@ def mjcf_contents(root: Element, keyframe: Any) -> Contents:
     robot = {"name": ROBOT, "model": model}
     for key, by_joint in (("q", state.q), ("v", state.v)):
         robot[key] = [entry for joint in model.joint_names for entry in by_joint[joint]]
+    robot["q"] = linkage_start(model, np.array(robot["q"], float)).tolist()
     for key, by_actuator in (("controls", state.controls), ("activations", state.activations)):
         if model.actuator_names:
             robot[key] = [by_actuator.get(actuator, 0.0) for actuator in model.actuator_names]

@@ -14,6 +14,7 @@ from torsor.model import Model
 from torsor.simulation.scene import values
 from torsor.simulation.scene.drives import DRIVE_FIELDS, with_drives
 from torsor.simulation.scene.entries import POSE_FIELDS, Entry, blaming, orientation_of, refuse_both
+from torsor.simulation.scene.linkage_start import linkage_start
 from torsor.simulation.scene.links import LINK_FIELDS, excluded_pairs, link_surfaces, shape_surfaces
 from torsor.simulation.scene.values import Reader, vector_in
 from torsor.simulation.setup import BASE_NV, RobotSetup, has_free_base
@@ -135,7 +136,7 @@ def _configuration(robot: Mapping[str, Any], model: Model, base_pose: Array) -> 
         if isinstance(body.mobility, Spherical):
             turn = slice(body.q_slice.stop - 4, body.q_slice.stop)
             q[turn] = values.quaternion(f"the orientation of {body.mobility.label}", q[turn])
-    return q
+    return q if "q" in robot or "joints" in robot else linkage_start(model, q)
 
 
 def _velocity(robot: Mapping[str, Any], model: Model, q: Array) -> Array:
