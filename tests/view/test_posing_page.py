@@ -8,6 +8,7 @@ import pytest
 
 import torsor as ts
 from tests.support.browser import BLUE, GREEN, numbers, patch, shown, until
+from tests.support.linkages import four_bar
 from tests.support.random_trees import random_model
 from tests.support.robots import load_robot
 from tests.support.scenery import G
@@ -116,3 +117,11 @@ def test_every_kind_of_joint_gets_sliders_that_start_at_q(open_page):
             assert_torques(visit, ts.gravity_forces(model, q)[6 * model.floating :])
             values = [float(box.input_value()) for box in visit.page.locator(".slider .number").all()]
             assert values == shown(ts.difference(model, model.neutral(), q)[6 * model.floating :])
+
+
+def test_the_other_joints_of_a_loop_follow_the_one_that_is_moved(open_page):
+    linkage = four_bar()
+    with ts.show(linkage.model, q=linkage.q_at(1.0), port=0) as viewer:
+        visit = open_page(viewer.url, 400, 200)
+        visit.type("drive", "1.5")
+        assert_torques(visit, ts.gravity_forces(linkage.model, linkage.q_at(1.5)))

@@ -5,6 +5,7 @@ import threading
 import numpy as np
 
 from torsor.core.arrays import Array
+from torsor.core.errors import TorsorError
 from torsor.drawing import page
 from torsor.drawing.facts import finite_limits, link_masses
 from torsor.drawing.film import Appearance, Rig
@@ -12,6 +13,7 @@ from torsor.drawing.framing import framed
 from torsor.drawing.looks import inertia_box, paint_robot
 from torsor.drawing.poses import link_poses
 from torsor.drawing.scenery import Painter
+from torsor.dynamics.closing import close_loops
 from torsor.dynamics.functions import difference, gravity_forces, integrate
 from torsor.model import Model
 from torsor.view.commands import Request, Reset, Set, checked_index
@@ -30,6 +32,7 @@ class Posing(InteractiveSite):
         self._model, self._lock, self._version = model, threading.Lock(), 0
         self._start = difference(model, model.neutral(), q)
         self._entries = [coordinate.entry for coordinate in coordinates(model)]
+        self._joints = [coordinate.joint.name for coordinate in coordinates(model)]
         self._pose(self._start)
 
         visual, collision, inertia = Painter(), Painter(), Painter()
@@ -59,11 +62,26 @@ class Posing(InteractiveSite):
                 dq = self._dq.copy()
                 for command in request.commands:
                     if isinstance(command, Set):
-                        dq[self._entries[checked_index("slider", command.slider, len(self._entries))]] = command.value
+                        slider = checked_index("slider", command.slider, len(self._entries))
+                        dq[self._entries[slider]] = command.value
+                        dq = self._closed(dq, self._joints[slider])
                     elif isinstance(command, Reset):
                         dq = self._start.copy()
                 self._pose(dq)
             return b"" if request.seen == self._version else self._state
+
+    def _closed(self, dq: Array, moved: str) -> Array:
+        """The other joints of a loop or a coupling follow the one that was moved, as far as they can."""
+        model = self._model
+        if not model._description.closures.has_equalities:
+            return dq
+        q = integrate(model, model.neutral(), dq)
+        try:
+            closed = difference(model, model.neutral(), close_loops(model, q, hold=[moved]))
+        except TorsorError:
+            return dq
+        closed[model.v_index(moved)] = dq[model.v_index(moved)]  # a rotation vector stays as it was given
+        return closed
 
     def _pose(self, dq: Array) -> None:
         model = self._model
