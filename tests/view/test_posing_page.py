@@ -123,5 +123,5 @@ def test_the_other_joints_of_a_loop_follow_the_one_that_is_moved(open_page):
     linkage = four_bar()
     with ts.show(linkage.model, q=linkage.q_at(1.0), port=0) as viewer:
         visit = open_page(viewer.url, 400, 200)
-        visit.type("drive", "1.5")
+        visit.type("drive (rad)", "1.5")
         assert_torques(visit, ts.gravity_forces(linkage.model, linkage.q_at(1.5)))
