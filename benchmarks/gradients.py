@@ -66,5 +66,6 @@ def trail_bytes(task: tasks.Task, steps: int) -> int:
     """Of the record that one world leaves, with its adjoints."""
     stage = Stage.of(task.scene)
     batch = RecordedBatch(stage, 1, for_jacobians=False)
-    batch.run(Variations(stage, {}).start(()), task.controls(1, steps))
+    handles = batch.run(Variations(stage, {}).start(()), task.controls(1, steps))
+    batch.trail.gradients(handles[:, -1], np.ones(handles[:, -1].shape), inputs=1)
     return batch.trail.bytes

@@ -1,11 +1,13 @@
 """Reverse mode, of tapes and of procedures that branch."""
 
+import ctypes
 import math
 
 import numpy as np
+import pytest
 
 from torsor.compiler.adjoint.marks import undifferentiated, value_of
-from torsor.compiler.adjoint.trail import Trail, begin_inputs, differentiate_root, factorise, give_cells
+from torsor.compiler.adjoint.trail import Trail, begin_inputs, clear, differentiate_root, factorise, give_cells
 from torsor.compiler.adjoint.trail_memory import TrailMemory
 from torsor.compiler.adjoint.units import Differentiated, RecordingUnit, SweepUnit
 from torsor.compiler.ir.layout import Format
@@ -33,6 +35,8 @@ class Work(Record):
     trail: Trail
     x: Span[float]
     y: Span[float]
+    cut_at: Span[int]
+    cuts: Span[float]
     root: Buffer[float]
     residual: Buffer[float]
     slope: Buffer[float]
@@ -56,6 +60,7 @@ def cube_root(x: float) -> float:
 @procedure
 def compute(work: Shared[Work]) -> None:
     x, y = work.x, work.y
+    clear(work.trail)
     give_cells(work.trail, x, 0, 2, begin_inputs(work.trail, 2))
     y[0], y[1], y[2], y[3], y[4] = five_results(x[0], x[1])
     y[5] = 1
@@ -68,6 +73,8 @@ def compute(work: Shared[Work]) -> None:
     factorise(work.slope, 1)
     differentiate_root(work.trail, work.root, work.residual, work.slope)
     y[7] = work.root[0]
+    for k, output in enumerate(work.cut_at):
+        work.cuts[k] = y[output] if output < len(y) else 1.5
 
 
 RECORDING = RecordingUnit(Differentiated(compute, Work))
@@ -79,22 +86,27 @@ JACOBIAN = np.transpose(
 )
 
 
-def recorded(for_jacobians):
+def recorded(for_jacobians, cut_at=()):
     work = Memory(Work, single=True)
     trail, y = TrailMemory(work, [], (), SweepUnit(RECORDING, for_jacobians=for_jacobians)), work.new_spans("y", 8)
     work.new_spans("x", 2)[0] = A, B
+    work.attach("cut_at", np.array(cut_at, np.int64))
+    cuts = work.new_spans("cuts", len(cut_at))[0]
     RECORDING.build(Format()).run(compute, work)
-    return trail, y
+    return trail, y, cuts
 
 
 def test_a_gradient():
-    (trail, y), weights = recorded(False), np.arange(8.0)[None]
+    (trail, y, _), weights = recorded(False), np.arange(8.0)[None]
     values = [5, -1, 6, A / B, -A, A**4, math.sqrt(A) * B, np.cbrt(A)]
     np.testing.assert_allclose(trail.values(y[0]), values, rtol=1e-14)
     np.testing.assert_allclose(trail.gradients(y, weights, 2), weights @ JACOBIAN, rtol=1e-14)
 
 
-def test_a_jacobian_is_the_same_through_any_cuts():
-    trail, y = recorded(True)
-    for cuts in (y[:, :0], y[:, [5, 2]], np.column_stack([y[:, [7, 7, 0]], [1.5]]), y):
-        np.testing.assert_allclose(trail.jacobians(y, 2, cuts)[0], JACOBIAN, rtol=1e-14)
+@pytest.mark.parametrize("cut_at", [(), (5, 2), (7, 7, 8, 0), range(8)])
+def test_a_jacobian_is_the_same_through_any_cuts(cut_at):
+    (trail, y, cuts), (by_a, by_b) = recorded(True, cut_at), np.empty((2, 1, 8, 1))
+    trail.watch(y[0], cuts, 2)
+    entry, sweep = trail.call
+    assert trail.write_jacobians(lambda: ctypes.CFUNCTYPE(None, ctypes.c_void_p)(entry)(sweep), [(by_a, 0), (by_b, 1)])
+    np.testing.assert_allclose(np.hstack([by_a[0], by_b[0]]), JACOBIAN, rtol=1e-14)

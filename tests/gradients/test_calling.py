@@ -38,10 +38,11 @@ def test_a_world_gives_the_same_bits_alone_and_in_a_batch(arm):
         np.testing.assert_array_equal(getattr(batch, name)[-1], getattr(alone, name))
 
 
-def test_the_scale_of_mass_is_the_number_that_is_given(arm):
+@pytest.mark.parametrize("others", [{}, {"payload": {"arm/link1": 3.0}, "com": {"arm/link2": (0.1, 0.05, 0)}}])
+def test_the_scale_of_mass_is_the_number_that_is_given(arm, others):
     (scene, cost), controls = arm, np.ones((10, 3))
-    ahead, behind = ts.rollout(scene, controls, cost=cost, mass_scale=[2 + 1e-6, 2 - 1e-6]).cost
-    g = ts.rollout_gradient(scene, controls, cost, mass_scale=2)
+    ahead, behind = ts.rollout(scene, controls, cost=cost, mass_scale=[2 + 1e-6, 2 - 1e-6], **others).cost
+    g = ts.rollout_gradient(scene, controls, cost, mass_scale=2, **others)
     assert g.mass_scale == pytest.approx((ahead - behind) / 2e-6, rel=1e-5)
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from torsor.compiler.adjoint.marks import real_of
 from torsor.compiler.adjoint.trail import AHEAD, INPUTS, KERNEL, LINEAR_SYSTEM, Trail, decoded, entry_sizes
 from torsor.compiler.notation import (
+    Buffer,
     Pointer,
     Record,
     Shared,
@@ -34,6 +35,14 @@ class KernelAdjoint(Record):
     end_wanted: int
 
 
+class JacobianPart(Record):
+    """The columns of some inputs, for one run after another, by rows."""
+
+    entries: Span[float]
+    first_input: int
+    inputs: int
+
+
 class Sweep(Record):
     """The trail holds runs that each begin with their `input_count` inputs, and each have `output_count` outputs."""
 
@@ -43,31 +52,42 @@ class Sweep(Record):
     input_count: Shared[int]
     output_count: Shared[int]
     outputs: Shared[Span[int]]  # the bits of their handles, run by run
-    weights: Shared[Span[float]]  # likewise, for a gradient
-    results: Shared[Span[float]]  # of each run: its gradient, or its Jacobian by rows
 
     before_run: Shared[int]  # the cell that slot 0 stands in place of
     slots: Shared[int]  # of each pass
     passes: Shared[int]
-    adjoints: Unmasked[Span[float]]  # by pass and slot; zeros between runs
+    adjoints: Unmasked[Buffer[float]]  # by pass and slot; zeros between runs
     kernel_inputs: Unmasked[Span[float]]
     kernel_values: Unmasked[Span[float]]
     kernel_outputs: Unmasked[Span[float]]
     kernel_slots: Shared[Span[int]]  # of the wanted inputs
 
+    # For gradients
+    weights: Shared[Span[float]]  # one for each of `outputs`
+    gradients: Shared[Span[float]]
+
     # For Jacobians
     lanes: Shared[int]
     lane: int  # each one's own number
-    reached: Shared[Span[int]]  # for each slot, 1 if any pass may have an adjoint there
-    cut_count: Shared[int]
-    cuts: Shared[Span[int]]  # the bits of their handles, run by run, each run's in rising order
-    cut_slopes: Shared[Span[float]]  # their Jacobian in the present run
+    reached: Shared[Buffer[int]]  # for each slot, 1 if any pass may have an adjoint there
+    cuts: Shared[Span[int]]  # the bits of their handles
+    cut_slopes: Shared[JacobianPart]
+    parts: Shared[Span[JacobianPart]]
+    finished: Shared[int]  # runs whose Jacobians have been written
+    total: float  # of their entries, which is finite if those are
 
 
 def slot_of(sweep: Any, bits: Any) -> tuple[Any, Any]:
     """With the value. Like `decoded`."""
-    cell, value = decoded(sweep.trail, bits)
-    return bits.graph.choose(cell > sweep.before_run, cell - sweep.before_run, 0), value
+    return decoded(sweep.trail, bits, sweep.before_run, sweep.slots)
+
+
+@inline
+def make_room(sweep: Sweep, passes: int) -> None:
+    sweep.passes, before = passes, len(sweep.adjoints)
+    sweep.adjoints.resize(max(before, passes * sweep.slots))
+    for slot in range(before, len(sweep.adjoints)):
+        sweep.adjoints[slot] = 0
 
 
 @procedure
@@ -144,25 +164,20 @@ def pull_back_entry(sweep: Sweep, kind: int, at: int, operands: int, first: int,
         _pull_back_root(sweep, at, results, first)
 
 
-@inline
-def enter_run(sweep: Sweep, run: int) -> int:
-    """Gives the slot after its last. Its inputs are in the slots from 1 on."""
-    first_cells = sweep.trail.first_cells
-    sweep.before_run = first_cells[run] - 1
-    return (first_cells[run + 1] if run + 1 < len(first_cells) else len(sweep.trail.values)) - sweep.before_run
-
-
 @procedure
 def find_gradients(sweep: Sweep) -> None:
-    trail, adjoints, at = sweep.trail, sweep.adjoints, len(sweep.trail.operands)
-    sweep.passes = 1
+    trail, adjoints = sweep.trail, sweep.adjoints
+    entry, at, end = len(trail.entries), len(trail.operands), len(trail.values)
     for run in reversed(range(len(trail.first_cells))):
-        slot = enter_run(sweep, run)
+        sweep.before_run = trail.first_cells[run] - 1
+        sweep.slots = slot = end - sweep.before_run
+        end = trail.first_cells[run]
+        make_room(sweep, 1)
         for output in range(run * sweep.output_count, (run + 1) * sweep.output_count):
             adjoints[slot_of(sweep, sweep.outputs[output])[0]] += sweep.weights[output]
         while True:
-            kind, operands, results = entry_sizes(trail.operands[at - 1])
-            at, slot = at - 1 - operands, slot - results
+            kind, operands, results = entry_sizes(trail.entries[entry - 1])
+            entry, at, slot = entry - 1, at - operands, slot - results
             if kind == INPUTS:
                 break
             for span, place in (
@@ -174,4 +189,4 @@ def find_gradients(sweep: Sweep) -> None:
                 prefetch(span, place - AHEAD)
             pull_back_entry(sweep, kind, at, operands, slot, results)
         for k in range(sweep.input_count):
-            sweep.results[run * sweep.input_count + k], adjoints[1 + k] = adjoints[1 + k], 0
+            sweep.gradients[run * sweep.input_count + k], adjoints[1 + k] = adjoints[1 + k], 0

@@ -1,7 +1,7 @@
 """The trail, and the entries that are written by hand: inputs, kernels and linear systems.
 
-An entry is the bits of its operands, which are handles or plain values, and then one word that holds its kind and its
-sizes. Its results take the next cells. So a sweep from the end finds each entry's place from those after it.
+An entry is one word that holds its kind and its sizes. It takes the next operands, which are the bits of handles or of
+plain values, and the next cells for its results. So a sweep from the end finds each entry's place from those after it.
 """
 
 from typing import Any
@@ -33,6 +33,7 @@ class KernelCall(Record):
 
 
 class Trail(Record):
+    entries: Buffer[int]
     operands: Buffer[int]
     values: Buffer[int]  # the bits of each cell's value
     first_cells: Buffer[int]  # of each run
@@ -54,12 +55,16 @@ def entry_sizes(word: Any) -> tuple[Any, Any, Any]:
     return word & KINDS - 1, sizes >> MOST_RESULTS.bit_length() - 1, sizes & MOST_RESULTS - 1
 
 
-def decoded(trail: Any, bits: Any) -> tuple[Any, Any]:
-    """The cell and the value of a handle; for the bits of a plain value, 0 and that value."""
-    graph, index = bits.graph, bits - FIRST_HANDLE
-    is_handle = Condition(graph, graph.intern(("ibelow", index.ref, trail.values.length().ref)))
+def decoded(trail: Any, bits: Any, first: Any = 0, count: Any = None) -> tuple[Any, Any]:
+    """The cell and the value of a handle; for the bits of a plain value, 0 and that value.
+
+    If it can only be among `count` cells from `first` on, the cell is counted from there.
+    """
+    graph, index = bits.graph, bits - (FIRST_HANDLE + first)
+    count = trail.values.length() if count is None else count
+    is_handle = Condition(graph, graph.intern(("ibelow", index.ref, count.ref)))
     cell = graph.choose(is_handle, index, 0)
-    return cell, real_of(graph.choose(is_handle, trail.values[cell], bits))
+    return cell, real_of(graph.choose(is_handle, trail.values[first + cell], bits))
 
 
 def handle_of(cell: Any) -> float:
@@ -70,9 +75,9 @@ def handle_of(cell: Any) -> float:
 def add_entry(trail: Trail, word: int) -> tuple[int, int]:
     """Gives the place of its first operand, and its first cell. The caller fills both."""
     (_, operands, results), at, cell = entry_sizes(word), len(trail.operands), len(trail.values)
-    trail.operands.resize(at + operands + 1)
+    trail.entries.append(word)
+    trail.operands.resize(at + operands)
     trail.values.resize(cell + results)
-    trail.operands[at + operands] = word
     for span, place in ((trail.operands, at), (trail.operands, at + 8), (trail.values, cell)):
         prefetch(span, place + AHEAD)
     return at, cell
@@ -90,6 +95,14 @@ def begin_inputs(trail: Trail, count: int) -> int:
     """Begin a run whose derivatives are found by themselves. Gives the first of its inputs' cells, for `give_cells`."""
     trail.first_cells.append(len(trail.values))
     return add_entry(trail, entry_word(INPUTS, 0, count))[1]
+
+
+@undifferentiated
+def clear(trail: Trail) -> None:
+    trail.entries.clear()
+    trail.operands.clear()
+    trail.values.resize(1)
+    trail.first_cells.clear()
 
 
 @inline
@@ -124,7 +137,7 @@ def after_kernel(trail: Trail, index: int) -> None:
     """Put its inputs back, and give its outputs their cells."""
     if index != NONE:
         kernel = trail.kernels[index]
-        at, cell = len(trail.operands) - kernel.inputs - 2, len(trail.values) - kernel.outputs
+        at, cell = len(trail.operands) - kernel.inputs - 1, len(trail.values) - kernel.outputs
         for port in range(kernel.ports):
             entries, size = trail.ports[port].entries, trail.port_sizes[kernel.first_port + port]
             if port < kernel.input_ports:

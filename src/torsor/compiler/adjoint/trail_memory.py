@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 
 from torsor.compiler import jit
 from torsor.compiler.adjoint.kernels import adjoint_of, port_sizes
-from torsor.compiler.adjoint.sweep import Sweep
+from torsor.compiler.adjoint.sweep import JacobianPart, Sweep
 from torsor.compiler.adjoint.trail import FIRST_HANDLE, KernelCall
 from torsor.compiler.adjoint.units import SweepUnit
 from torsor.compiler.ir.layout import Format, single_dtype
@@ -58,15 +58,16 @@ class TrailMemory:
         self._adjoints = sweep.new_spans("kernels", len(kernels))[0]
         self._provided = b""
 
-    def clear(self) -> None:
-        ambient = self._ambient
-        ambient["trail.operands.size"], ambient["trail.values.size"], ambient["trail.first_cells.size"] = 0, 1, 0
+    @property
+    def call(self) -> tuple[int, int]:
+        """The addresses of the sweep's entry and of its argument, for `call_entry`."""
+        return self._build.address(self._entry), self._sweep.address
 
     @property
     def bytes(self) -> int:
-        """That the present trail and one set of adjoints take."""
-        operands, cells = (int(self._ambient[f"trail.{name}.size"][0]) for name in ("operands", "values"))
-        return 8 * (operands + cells + self._most_slots() * self._form.lanes)
+        """That the present trail and its adjoints take."""
+        words = sum(int(self._ambient[f"trail.{name}.size"][0]) for name in ("entries", "operands", "values"))
+        return 8 * (words + int(self._sweep["adjoints.size"][0]) * self._form.lanes)
 
     def values(self, handles: Array) -> Array:
         """Of an array that the procedures wrote."""
@@ -78,43 +79,47 @@ class TrailMemory:
 
     def gradients(self, outputs: Array, weights: Array, inputs: int) -> Array:
         """For each run, that of the weighted sum of its outputs. Both arrays have the axes (run, output)."""
-        self._make_room("adjoints", self._most_slots())
-        self._sweep.attach("weights", weights.reshape(-1))
-        return self._swept(outputs, (len(outputs), inputs))
+        sweep, found = self._sweep, np.empty((len(outputs), inputs))
+        sweep["output_count"], sweep["input_count"] = outputs.shape[1], inputs
+        for name, array in (("outputs", outputs.view(np.int64)), ("weights", weights), ("gradients", found)):
+            sweep.attach(name, array.reshape(-1))
+        self._until_provided(lambda: self._build.run(self._entry, sweep))
+        return found
 
-    def jacobians(self, outputs: Array, inputs: int, cuts: Array) -> Array:
-        """With the axes (run, output, input). `cuts` has the axes (run, cut), and may be empty."""
-        sweep, slots, rows = self._sweep, self._most_slots(), max(outputs.shape[1], cuts.shape[1])
-        sweep["slots"], sweep["cut_count"] = slots, cuts.shape[1]
-        self._make_room("adjoints", slots * math.ceil(rows / self._form.lanes))
-        self._make_room("reached", slots)
-        self._make_room("cut_slopes", cuts.shape[1] * inputs)
-        cells = cuts.view(np.int64) - FIRST_HANDLE
-        is_handle = (cells > 0) & (cells < self._ambient["trail.values.size"])
-        sweep.attach("cuts", np.sort(np.where(is_handle, cuts.view(np.int64), 0)).reshape(-1))
-        return self._swept(outputs, (*outputs.shape, inputs))
-
-    def _most_slots(self) -> int:
-        firsts = self._ambient.items("trail.first_cells")
-        return 1 + int(np.diff(firsts, append=self._ambient["trail.values.size"]).max(initial=0))
-
-    def _make_room(self, span: str, size: int) -> None:
-        if self._sweep[f"{span}.size"][0] < size:
-            self._sweep.new_spans(span, size + size // 4)
-
-    def _swept(self, outputs: Array, shape: tuple[int, ...]) -> Array:
-        """The next sweep overwrites the result."""
+    def watch(self, outputs: Array, cuts: Array, inputs: int) -> None:
+        """For Jacobians: where each run leaves the handles of its outputs and of its cuts."""
         sweep = self._sweep
-        if self._ambient["trail.met_unknown_code"].any():
-            raise TorsorError("this scene uses a part of the simulator that has no derivative yet")
-        sweep["output_count"], sweep["input_count"] = outputs.shape[1], shape[-1]
-        sweep.attach("outputs", outputs.reshape(-1).view(np.int64))
-        self._make_room("results", math.prod(shape))
+        sweep.attach("outputs", outputs.view(np.int64))
+        sweep.attach("cuts", cuts.view(np.int64))
+        sweep.new_spans("cut_slopes.entries", len(cuts) * inputs)
+        sweep["input_count"] = sweep["cut_slopes.inputs"] = inputs
+
+    def write_jacobians(self, record: Callable[[], object], parts: Sequence[tuple[Array, int]]) -> bool:
+        """Of the runs that `record` makes, each of which must begin with an empty trail and end in a `call`.
+
+        Each part is an array with the axes (run, output, input), and its first input. Gives whether all is finite.
+        """
+        sweep, table = self._sweep, np.zeros(len(parts), single_dtype(JacobianPart))
+        for k, (array, first) in enumerate(parts):
+            assert array.flags.c_contiguous
+            table[k] = (array.ctypes.data, array.size, 0, 0), first, array.shape[2]
+        sweep.attach("parts", table)
+
+        def run() -> None:
+            sweep["finished"] = sweep["total"] = 0
+            record()
+
+        self._until_provided(run)
+        return math.isfinite(sweep["total"].sum())
+
+    def _until_provided(self, sweep: Callable[[], None]) -> None:
+        """A sweep shows which kernels' adjoints it needs, and is repeated if it lacked any."""
         self._provide_kernels()
-        self._build.run(self._entry, sweep)
-        while self._provide_kernels():  # the sweep has shown which are needed
-            self._build.run(self._entry, sweep)
-        return sweep.items("results")[: math.prod(shape)].reshape(shape)
+        sweep()
+        if self._ambient["trail.met_unknown_code"][0]:
+            raise TorsorError("this scene uses a part of the simulator that has no derivative yet")
+        while self._provide_kernels():
+            sweep()
 
     def _provide_kernels(self) -> bool:
         """An adjoint is compiled once it is needed. Gives whether anything changed."""
@@ -127,7 +132,8 @@ class TrailMemory:
             if (is_needed := table[index]["is_needed"]) and own:
                 adjoint = adjoint_of(kernel, tuple(own))
                 addresses = [adjoint.prepare.address(self._form), adjoint.pull_back.address(self._form)]
-                self._make_room("kernel_values", adjoint.value_count)
+                if adjoint.value_count > self._sweep["kernel_values.size"][0]:
+                    self._sweep.new_spans("kernel_values", adjoint.value_count)
             if None in addresses:
                 raise TorsorError("a robot is too large for its derivatives to be compiled")
             table[index], wanted = (*addresses, is_needed, len(wanted), len(wanted) + len(own)), wanted + own

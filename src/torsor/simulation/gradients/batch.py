@@ -24,7 +24,7 @@ from torsor.simulation.worlds.start import Start
 from torsor.spatial.joints import Floating, Prismatic, Spherical
 
 _MOST_WORLDS = 256  # of a group
-_ENTRIES_PER_GROUP = 4096  # steps, times worlds and entries of the state. Their trail takes some megabytes
+_ENTRIES_PER_GROUP = 4096  # steps, times worlds and entries of the state. A gradient's trail then takes some megabytes
 _MOST_KEPT = 1 << 27  # bytes of an idle batch's trail
 
 
@@ -64,25 +64,42 @@ class RecordedBatch:
         self._work.attach("link_parameters", np.concatenate(links).astype(np.int64))
         self._work["is_for_jacobians"] = for_jacobians
         self._work.new_spans("changes", 2 * len(stage.v) + 2)
-        self.moves = self._work.new_spans("moves", count * len(stage.v) * for_jacobians).reshape(count, -1)
-        self.stepped_v = self._work.new_spans("stepped_v", count * stage.sizes["dof"]).reshape(count, -1)
         self.indeterminate = self._work.new_spans("indeterminate", count)[0]
+        if for_jacobians:
+            self._work["sweep_entry"], self._work["sweep"] = self.trail.call
+            outputs = self._work.new_spans("next_state", 2 * len(stage.v))[0]
+            cuts = self._work.new_spans("stepped_v", stage.sizes["dof"])[0]
+            self.trail.watch(outputs, cuts, 2 * len(stage.v) + 2 + len(stage.controls))
+        self._streams: tuple[Array, Array, Sequence[str]] | None = None
 
     def run(self, start: Start, controls: Array, reporters: Sequence[str] = ()) -> Array:
-        """Gives the handles of q, v and the reporters' contact forces after each step, by (world, step, entry)."""
-        (count, steps, _), worlds, nq = controls.shape, self.worlds, start.q.shape[1]
-        states = np.empty((count, steps, nq + start.v.shape[1] + 3 * len(reporters)))
-        q, v, forces = np.split(states, [nq, nq + start.v.shape[1]], axis=2)
-        worlds.reset(np.arange(count), start)
-        worlds.report(reporters)
-        for name, array in {"controls": controls.copy(), "q": q, "v": v, "forces": forces}.items():
-            worlds.attach_stream(name, array)
-        (plan,) = worlds.plans
-        plan["plan.steps"], plan["plan.controls.world_stride"], self._work["worlds"] = steps, controls[0].size, count
-        self.trail.clear()
-        self._build.run(run_with_trail, self._work, plan)
-        worlds.detach_streams()
-        return states
+        """Gives the handles of q, v and the reporters' contact forces after each step, by (world, step, entry).
+
+        The next run overwrites them.
+        """
+        count, worlds = len(controls), np.arange(len(controls))
+        own_controls, states = self._streams_for(controls.shape[1:], reporters)
+        own_controls[:count], self._work["worlds"] = controls, count
+        self.worlds.reset(worlds, start)
+        if "payload" in start.properties:
+            parts = [masses.inertias(worlds, only_payloads=True) for masses in self.worlds.properties.masses]
+            self._work.attach("payloads", np.hstack(parts).reshape(-1))
+        self._build.run(run_with_trail, self._work, *self.worlds.plans)
+        return states[:count]
+
+    def _streams_for(self, shape: tuple[int, ...], reporters: Sequence[str]) -> tuple[Array, Array]:
+        """Its own arrays of controls and of states. They are kept, since attaching them takes longer than a step."""
+        if self._streams is None or (self._streams[0].shape[1:], self._streams[2]) != (shape, reporters):
+            worlds, (steps, nu), nq, nv = self.worlds, shape, len(self.worlds.stage.q), len(self.worlds.stage.v)
+            controls, states = (np.empty((worlds.count, steps, size)) for size in (nu, nq + nv + 3 * len(reporters)))
+            q, v, forces = np.split(states, [nq, nq + nv], axis=2)
+            worlds.report(reporters)
+            for name, array in {"controls": controls, "q": q, "v": v, "forces": forces}.items():
+                worlds.attach_stream(name, array)
+            (plan,) = worlds.plans
+            plan["plan.steps"], plan["plan.controls.world_stride"] = steps, steps * nu
+            self._streams = controls, states, reporters
+        return self._streams[:2]
 
 
 def share_out(
@@ -90,7 +107,7 @@ def share_out(
 ) -> None:
     """Call the task on groups of the worlds, each with a batch that it has to itself. The stage keeps the batches."""
     count, threads = len(start.q), get_threads()
-    fitting = _ENTRIES_PER_GROUP // (steps * (len(stage.q) + len(stage.v)) + 1)
+    fitting = _MOST_WORLDS if for_jacobians else _ENTRIES_PER_GROUP // (steps * (len(stage.q) + len(stage.v)) + 1)
     size = max(1, min(fitting, _MOST_WORLDS, math.ceil(count / threads)))
     kind = size, {(field, name) for field, by_name in start.properties.items() for name in by_name}, is_checked()
     last_kind, idle = stage.idle_recorded.get(for_jacobians, (None, None))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -72,20 +73,19 @@ def linearize_step(
     stage.crowding.check(start.q)
     planned = by_step(held[..., None, :], shape, 1, (nu,))
     A, B = np.empty((count, 2 * nv, 2 * nv)), np.empty((count, 2 * nv, nu))
-    diverged, is_rough, is_indeterminate, is_finite = np.zeros((4, count), bool)
+    diverged, is_rough, is_indeterminate, overflows = np.zeros((4, count), bool)
 
     def task(batch: RecordedBatch, group: slice) -> None:
-        size = len(velocities := batch.run(start.of(group), planned[group])[:, 0, len(stage.q) :])
-        outputs = np.hstack([batch.moves[:size], velocities])
-        found = batch.trail.jacobians(outputs, 2 * nv + 2 + nu, batch.stepped_v[:size])
-        A[group], B[group] = found[..., : 2 * nv], found[..., 2 * nv + 2 :]
-        is_finite[group], diverged[group] = np.isfinite(found.sum(axis=(1, 2))), batch.worlds.diverged()[:size]
-        is_rough[group], is_indeterminate[group] = batch.worlds.unconverged()[:size], batch.indeterminate[:size]
+        record, size = functools.partial(batch.run, start.of(group), planned[group]), group.stop - group.start
+        if not batch.trail.write_jacobians(record, [(A[group], 0), (B[group], 2 * nv + 2)]):
+            overflows[group] = ~np.isfinite(A[group].sum(axis=(1, 2)) + B[group].sum(axis=(1, 2)))
+        diverged[group], is_rough[group] = batch.worlds.diverged()[:size], batch.worlds.unconverged()[:size]
+        is_indeterminate[group] = batch.indeterminate[:size]
 
     if nv:
         share_out(stage, start, 1, task, for_jacobians=True)
     _refuse(diverged, shape, "the step diverges")
-    _refuse(~is_finite & (nv > 0), shape, "the step has no finite derivative")
+    _refuse(overflows, shape, "the step has no finite derivative")
     if is_rough.any():
         warn("the contact solver did not converge in some of these steps, so their A and B are rough")
     if is_indeterminate.any():
@@ -113,6 +113,8 @@ def rollout_gradient(
     kd: ArrayLike | Mapping[str, ArrayLike] | None = None,
     armature: ArrayLike | Mapping[str, ArrayLike] | None = None,
     damping: ArrayLike | Mapping[str, ArrayLike] | None = None,
+    payload: Mapping[str, Any] | None = None,
+    com: Mapping[str, ArrayLike] | None = None,
 ) -> RolloutGradient:
     """The cost that `rollout` gives for the same arguments, and its derivatives, from one pass back over the steps."""
     from torsor.simulation.gradients.costs import GradientJob
@@ -121,7 +123,9 @@ def rollout_gradient(
     planned = _checked_controls(scene, stage, controls, steps)
     (steps, nu), nv = planned.shape[-2:], len(stage.v)
     given = {"q": q, "v": v, "kp": kp, "kd": kd, "armature": armature, "damping": damping}
-    variations = Variations(stage, given | {"friction": friction, "mass_scale": mass_scale})
+    variations = Variations(
+        stage, given | {"friction": friction, "mass_scale": mass_scale, "payload": payload, "com": com}
+    )
     inputs, keys = _checked_cost(stage, cost or False, {} if cost_inputs is None else cost_inputs, steps)
     reporters, _, readings = readings_for(stage, (), (), keys)
     for name in (name for name, reading in readings.items() if reading.field != "forces"):

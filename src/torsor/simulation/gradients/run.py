@@ -4,8 +4,8 @@ import functools
 from typing import Any
 
 from torsor.collision import clipping, epa, gjk, narrow
-from torsor.compiler.adjoint.marks import ambient, forget_cells, value_of
-from torsor.compiler.adjoint.trail import begin_inputs, give_cells
+from torsor.compiler.adjoint.marks import ambient, forget_cells, undifferentiated, value_of
+from torsor.compiler.adjoint.trail import begin_inputs, clear, give_cells
 from torsor.compiler.adjoint.units import Differentiated, RecordingUnit, SweepUnit
 from torsor.compiler.notation import NONE, Shared, call_entry, inline, procedure
 from torsor.compiler.unit import Entry
@@ -61,11 +61,28 @@ def _end(world: World) -> None:
         world.parameters[k] = value_of(world.parameters[k])
 
 
+@inline
+def _write_next_state(work: Work, plan: Plan, world: World) -> None:
+    nv = len(work.next_state) // 2
+    find_move(work, plan.q.data, world.index * plan.q.world_stride)
+    for k in range(nv):
+        work.next_state[nv + k] = plan.v.data[world.index * plan.v.world_stride + k]
+    for k, dof in enumerate(world.dofs):
+        work.stepped_v[k] = dof.v
+
+
+@undifferentiated
+def _sweep(work: Work) -> None:
+    call_entry(work.sweep_entry, work.sweep)
+
+
 @procedure
 def run_with_trail(work: Shared[Work], batch: Run) -> None:
     """Take the plan's steps, and write a row of handles after each."""
     plan = batch.plan
     for world in batch.worlds[: work.worlds]:
+        if work.is_for_jacobians or world.index == 0:
+            clear(work.trail)
         _begin(work, plan, world)
         for count in range(plan.steps):
             if world.culprit == NONE:
@@ -75,9 +92,8 @@ def run_with_trail(work: Shared[Work], batch: Run) -> None:
                 work.indeterminate[world.index] += work.is_indeterminate
             _write_row(plan, world, count)
         if work.is_for_jacobians:
-            find_move(work, plan.q.data, world.index * plan.q.world_stride, world.index * (len(work.changes) // 2 - 1))
-            for k, dof in enumerate(world.dofs):
-                work.stepped_v[world.index * len(world.dofs) + k] = dof.v
+            _write_next_state(work, plan, world)
+            _sweep(work)
         _end(world)
 
 

@@ -81,22 +81,23 @@ def _scale_body(body: FreeBody, change: Scalar) -> None:
 
 @procedure
 def vary_masses(world: World, work: Work, change: float) -> None:
-    for k in work.link_parameters:
-        world.parameters[k] *= 1 + change
+    for count, k in enumerate(work.link_parameters):
+        payload = work.payloads[world.index * len(work.link_parameters) + count] if len(work.payloads) else 0.0
+        world.parameters[k] += (world.parameters[k] - payload) * change
     for body in world.bodies:
         if not body.is_kinematic:
             _scale_body(body, change)
 
 
 @procedure
-def find_move(work: Work, q: Span[float], first_q: int, first_move: int) -> None:
-    """Write the δq of a scene's q into `work.moves`."""
+def find_move(work: Work, q: Span[float], first_q: int) -> None:
+    """Write the δq of a scene's q into `work.next_state`."""
     for joint in work.joints:
-        first, k = first_q + joint.first_q, first_move + joint.first_v
+        first, k = first_q + joint.first_q, joint.first_v
         if joint.kind == PLAIN:
-            work.moves[k] = q[first]
+            work.next_state[k] = q[first]
         else:
             orientation = _quaternion(q, first + (0 if joint.kind == BALL else 3))
-            _put(work.moves, k, (value_of(orientation).conjugate() @ orientation).vector * 2)
+            _put(work.next_state, k, (value_of(orientation).conjugate() @ orientation).vector * 2)
             if joint.kind != BALL:
-                _put(work.moves, k + 3, value_of(orientation).matrix().T @ _vector(q, first))
+                _put(work.next_state, k + 3, value_of(orientation).matrix().T @ _vector(q, first))

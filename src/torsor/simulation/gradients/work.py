@@ -41,8 +41,11 @@ class Work(Record):
     is_for_jacobians: bool  # of one step; if not, friction and mass are inputs too
     changes: Span[float]  # the inputs δq and δv, and of friction and relative mass; all have the value 0
     friction_change: float
-    moves: Span[float]  # for Jacobians: δq after the step, world by world
-    stepped_v: Span[float]  # likewise, the robots' v as the step keeps it
+    payloads: Span[float]  # the part of each world's `link_parameters` that no mass_scale changes; may be empty
+    next_state: Span[float]  # for Jacobians: δq and v after the step
+    stepped_v: Span[float]  # the robots' v as the step keeps it
+    sweep_entry: int  # the addresses of `find_jacobians` and of its argument
+    sweep: int
     indeterminate: Span[int]  # for each world, in how many steps the next was set
     is_indeterminate: bool  # whether this step's motion depends on a share of loads that has no known derivative
 

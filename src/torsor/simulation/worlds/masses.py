@@ -51,9 +51,9 @@ class RobotMasses:
         prefix = self._prefix
         return {name.removeprefix(prefix): value for name, value in by_name.items() if name.startswith(prefix)}
 
-    def inertias(self, worlds: Indices) -> Array:
+    def inertias(self, worlds: Indices, *, only_payloads: bool = False) -> Array:
         """Their `link_inertias`. The robot's scale and a link's multiply, and a payload is not scaled."""
-        scale = self._scale[worlds, None]
+        scale = np.zeros((len(worlds), 1)) if only_payloads else self._scale[worlds, None]
         entries: Array = scale * self._robot.inertias
         for link in sorted({*self._factors, *self._payloads, *self._shifts}):
             if (weld := self._weld(link)) is None:
