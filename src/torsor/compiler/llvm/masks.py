@@ -10,6 +10,8 @@ between blocks, and convert them at each use. So those only go from a test to th
 
 from __future__ import annotations
 
+from collections import defaultdict
+
 from torsor.compiler.graph import Ref
 from torsor.compiler.ir import operations as ir
 from torsor.compiler.ir.divergence import Divergence
@@ -34,6 +36,12 @@ class InLanes(OneWorld):
         self._mask = self.on_stack(self._vectors.bits)  # each lane all ones or zero, as the CPU's blends want it
         self.lines.append(f"store {self._vectors.bits} %mask, ptr {self._mask}")
         self._masks: dict[int, str] = {}  # of the nodes that are varying truth values
+        self._assigned: defaultdict[Variable, list[Ref]] = defaultdict(list)  # all values that each can get
+        for operation, *operands in self._nodes:
+            if type(operation) is ir.Assign:
+                self._assigned[operation.variable] += operands
+        self._defaults: dict[Variable, Ref] = {}
+        self._set_by_one_side: set[Variable] = set()
         self._resume: list[str] = []  # where to go on once no lane is running: the ends of what the lanes parted in
         self._arrived: dict[ir.Scope, str] = {}  # the lanes that wait at each scope's end
 
@@ -166,16 +174,37 @@ class InLanes(OneWorld):
         self.lines.append(f"store {kind} {self._get(self._mask)}, {place}")
 
     def assign(self, variable: Variable, ref: Ref) -> None:
+        if self._defaults.get(variable) == ref:
+            return
         kind, cell = self.cell(variable)
         value = self.passed_value(ref, self.variable_varies(variable))
-        if variable in self._divergence.merged:
+        if variable in self._divergence.merged and not self._keeps_default(variable, ref):
             value = self._blend(kind, value, f"ptr {cell}")
         self.lines.append(f"store {kind} {value}, ptr {cell}")
 
-    def _forget(self, variables: list[Variable]) -> None:
-        """So that LLVM does not carry their values of the last time round a loop, only to blend them away."""
-        for kind, cell in map(self.cell, variables):
-            self.lines.append(f"store {kind} undef, ptr {cell}")
+    def _start_variables(self, construct: ir.If | ir.Scope) -> None:
+        """One that some path gives a value from before starts with that in all lanes, and that path does nothing.
+
+        The others start undefined, or LLVM would carry their values round a loop, only to blend them away.
+        """
+        for variable in construct.variables:
+            kind, cell = self.cell(variable)
+            known = [ref for ref in self._assigned[variable] if self._is_known(ref)]
+            if known:
+                self._defaults[variable] = known[0]
+            if type(construct) is ir.If and len(known) == 1:
+                self._set_by_one_side.add(variable)
+            self.lines.append(f"store {kind} {self.passed_value(known[0], True) if known else 'undef'}, ptr {cell}")
+
+    def _is_known(self, ref: Ref) -> bool:
+        return ref >> 1 in self._values or ir.is_constant(self._nodes[ref >> 1])
+
+    def _keeps_default(self, variable: Variable, ref: Ref) -> bool:
+        """Whether a branch hands on an inner variable with the same default, which the other lanes then hold already."""
+        source = self._nodes[ref >> 1][0]
+        if variable not in self._set_by_one_side or type(source) is not ir.Read or ref & 1:
+            return False
+        return self._defaults.get(source.variable) == self._defaults[variable]
 
     # Control
 
@@ -210,7 +239,7 @@ class InLanes(OneWorld):
         if construct not in self._divergence.divergent:
             super().branch(construct, condition)
             return
-        self._forget(construct.variables)
+        self._start_variables(construct)
         entered, is_left = self._get(self._mask), self._is_left(construct)
         taken = self._combine("and", entered, self._as_mask(condition))
         if is_left:
@@ -232,7 +261,7 @@ class InLanes(OneWorld):
         if construct not in self._divergence.divergent:
             super().scope(construct)
             return
-        self._forget(construct.variables)
+        self._start_variables(construct)
         entered = self._get(self._mask)
         self._arrived[construct] = self.on_stack(self._vectors.bits)
         self._set(self._arrived[construct], "zeroinitializer")
