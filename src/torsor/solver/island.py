@@ -101,11 +101,12 @@ def velocity_of(island: Island, row: Row) -> Vec3:
 
 @inline
 def normal_velocity_of(island: Island, row: Row) -> float:
-    """uₓ alone, at a third of the cost."""
-    u: float = row.bias.x
+    """uₓ alone, at a third of the cost. It has three sums, so that each waits for fewer products."""
+    x, y, z = row.bias.x, 0.0, 0.0
     for block in island.blocks[row.first_block : row.end_block]:
-        u += (block.Y @ island.triples[block.triple].velocity).x
-    return u
+        (a, b, c), velocity = block.Y.rows[0], island.triples[block.triple].velocity
+        x, y, z = x + a * velocity.x, y + b * velocity.y, z + c * velocity.z
+    return float(x + y + z)
 
 
 @inline

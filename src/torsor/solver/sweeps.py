@@ -14,7 +14,7 @@ from torsor.spatial.vectors import Vec3
 # Idle rows are looked at only in every so many sweeps. So often, too, a small island moves load between points that
 # both carry some; but no more after the first time, if none were alike.
 _THOROUGH_EVERY = 3
-_FIRST_SWEEPS = 9  # in which a small island with a robot looks at every row. One without always does
+_FIRST_SWEEPS = 6  # in which a small island with a robot looks at every row. One without always does
 _ALIKE = 0.1  # of Kₓₓ: two points whose difference responds less share their load too slowly by themselves
 
 
