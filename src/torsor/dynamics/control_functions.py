@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, cast
 
@@ -27,7 +28,8 @@ _DERIVATIVES = "the derivatives of forward_dynamics"
 _SQUARE = ("nv", "nv")
 _BY_FRAME = (lambda _, contacts: len(contacts), 6)
 _EQUATIONS = (lambda tree, contacts: tree.nv + sum(len(constraints.ROWS[kind]) for _, kind in contacts),)
-_ENTRIES_AT_ONCE = 1 << 15  # of one product, so that its temporary stays in cache
+_ENTRIES_AT_ONCE = 1 << 13  # of one product, so that its operands stay in cache
+_MOST_SOLVED_IN_KERNEL = 20  # entries of v. Compiling the products with M⁻¹ would take a humanoid several seconds more
 
 INVERSE_DERIVATIVES = Algorithm(
     derivatives.inverse_dynamics_derivatives, "q v a", regroup=True, dq=_SQUARE, dv=_SQUARE, da=_SQUARE
@@ -108,15 +110,19 @@ def forward_dynamics_derivatives(
     out: Three | None = None,
 ) -> Three:
     """∂a/∂q, ∂a/∂v and ∂a/∂τ = M⁻¹, exactly, each (..., nv, nv). q changes along `integrate`."""
+    if checked_model(model).nv <= _MOST_SOLVED_IN_KERNEL:
+        return cast("Three", FORWARD_DERIVATIVES.on(model, external, parameters)(q, v, tau, out))
     dq, dv, W = _FORWARD_FACTORS.on(model, external, parameters)(q, v, tau, out)
     if is_on_device(W):
         return _product(W, dq, in_place=True), _product(W, dv, in_place=True), W
     if not isinstance(W, np.ndarray):  # traced
         return W @ dq, W @ dv, W
     step = max(1, _ENTRIES_AT_ONCE * len(W) // max(1, W.size)) if W.ndim > 2 else max(1, len(W))
+    scratch = np.empty_like(W[:step])
     with np.errstate(all="ignore"):
-        for rows in (slice(start, start + step) for start in range(0, len(W), step)):
-            dq[rows], dv[rows] = _finite(W[rows] @ dq[rows]), _finite(W[rows] @ dv[rows])
+        for start, matrices in itertools.product(range(0, len(W), step), (dq, dv)):
+            left, right = W[start : start + step], matrices[start : start + step]
+            right[...] = _finite(np.matmul(left, right, out=scratch[: len(left)]))
     return dq, dv, W
 
 

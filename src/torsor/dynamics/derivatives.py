@@ -22,7 +22,7 @@ from torsor.compiler.scalar import Scalar
 from torsor.compiler.tape import Tape
 from torsor.dynamics.aba import through_mass_matrix
 from torsor.dynamics.coriolis import body_factor
-from torsor.dynamics.factor import factor_at
+from torsor.dynamics.factor import Factor, factor_at
 from torsor.dynamics.frames import Loads, body_forces, jacobian
 from torsor.dynamics.kinematics import (
     Matrix,
@@ -162,22 +162,35 @@ def _rows(columns: list[Motion]) -> Matrix:
     return [[column[row] for column in entries] for row in range(6)]
 
 
-def forward_factors(
-    tree: Tree, q: Vector, v: Vector, tau: Vector, external: Loads | None = None
-) -> tuple[Matrix, Matrix, Matrix]:
-    """-∂τ/∂q and -∂τ/∂v at the acceleration that τ gives, and M⁻¹. M⁻¹ times the first two is ∂a/∂q and ∂a/∂v."""
+def _factor_and_slopes(
+    tree: Tree, q: Vector, v: Vector, tau: Vector, external: Loads | None
+) -> tuple[Factor, Matrix, Matrix]:
+    """M's factor, and -∂τ/∂q and -∂τ/∂v at the acceleration that τ gives. M⁻¹ times those is ∂a/∂q and ∂a/∂v."""
     factor = factor_at(tree, q)
     a = through_mass_matrix(tree, factor, q, v, tau, external)
     dq, dv, _ = inverse_dynamics_derivatives(tree, q, v, a, external)
-    return [[-x for x in row] for row in dq], [[-x for x in row] for row in dv], factor.inverse()
+    return factor, [[-x for x in row] for row in dq], [[-x for x in row] for row in dv]
 
 
-def forward_dynamics_derivatives(tree: Tree, q: Vector, v: Vector, tau: Vector) -> tuple[Matrix, Matrix, Matrix]:
-    """All in one function, for export. On arrays the two products are left to BLAS, and compile nothing."""
-    dq, dv, W = (
-        np.array(matrix, dtype=object).reshape(tree.nv, tree.nv) for matrix in forward_factors(tree, q, v, tau)
-    )
-    return (W @ dq).tolist(), (W @ dv).tolist(), W.tolist()
+def forward_dynamics_derivatives(
+    tree: Tree, q: Vector, v: Vector, tau: Vector, external: Loads | None = None
+) -> tuple[Matrix, Matrix, Matrix]:
+    """∂a/∂q, ∂a/∂v and M⁻¹. Solving for each column along the tree takes a third of a product with M⁻¹."""
+    factor, *slopes = _factor_and_slopes(tree, q, v, tau, external)
+    dq, dv = (_transposed([factor.solve(column) for column in _transposed(each)]) for each in slopes)
+    return dq, dv, factor.inverse()
+
+
+def forward_factors(
+    tree: Tree, q: Vector, v: Vector, tau: Vector, external: Loads | None = None
+) -> tuple[Matrix, Matrix, Matrix]:
+    """The same before its two products with M⁻¹, which a large robot leaves to BLAS."""
+    factor, dq, dv = _factor_and_slopes(tree, q, v, tau, external)
+    return dq, dv, factor.inverse()
+
+
+def _transposed(matrix: Matrix) -> Matrix:
+    return [list(column) for column in zip(*matrix, strict=True)]
 
 
 @functools.cache
