@@ -135,3 +135,19 @@ def test_a_robot_without_joints_is_scenery():
     run = ts.simulate(scene, 1)
     assert run["ball/position"][-1, 2] == pytest.approx(0.65, abs=1e-5)
     assert run["room/table/contact_force"][-1, 2] == pytest.approx(-G)
+
+
+@pytest.mark.parametrize("tilt", [0.06, 0.09, 0.12])
+def test_a_landing_that_spins_a_link_does_not_drive_its_other_end_into_the_ground(tilt):
+    """The higher ball starts the step shielded by the lower one, and needs its row only because of the spin."""
+    radius, half = 0.05, 0.1
+    b = ts.ModelBuilder()
+    balls = [ts.Sphere(radius, xyz=(x, 0, 0)) for x in (-half, half)]
+    b.add_link("dumbbell", mass=1, inertia=0.004, shapes=balls)
+    start = {"position": [0, 0, radius + half * np.sin(tilt)], "rpy": [0, tilt, 0], "velocity": [0, 0, -8]}
+    scene = ts.Scene(
+        dt=0.004, body=[GROUND], robot=[{"name": "bar", "model": b.build(floating=True), "friction": 0} | start]
+    )
+    q = ts.simulate(scene, 0.1)["bar/q"]
+    lowest = q[:, 2] - half * np.abs(ts.spatial.quaternion_to_matrix(q[:, 3:])[:, 2, 0]) - radius
+    assert lowest.min() > -1e-4

@@ -41,6 +41,7 @@ def mixed_surfaces(
 def describe_contact(row: Row, normal: Vec3, gap: float, thinner: float, last_impulse: Vec3) -> None:
     """`last_impulse` is in the world's axes. It is dropped if the normal has since turned away from it."""
     row.frame = frame = contact_frame(normal)
+    row.length = thinner / 2
     warm_start = frame @ last_impulse
     row.gap, row.slop, row.warm_start = gap, SLOP * thinner, Vec3.where(warm_start.x > 0, warm_start, ZERO)
 

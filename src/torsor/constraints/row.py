@@ -92,7 +92,7 @@ class Row(Masked):
     start: Unmasked[Vec3]  # u at the start of the step
     torsional: Unmasked[float]  # of a turning row: its bounds against its partner's λₓ
     rolling: Unmasked[float]
-    length: Unmasked[float]  # and the lever that makes a velocity of its ω
+    length: Unmasked[float]  # half the thinner shape: the lever that makes a velocity of such a row's ω
 
     # Sticking and push-out
     hold: Unmasked[int]  # of a contact: as the last step left it

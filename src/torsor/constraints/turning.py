@@ -14,7 +14,6 @@ otherwise opposes the turning in full. There is no gap, and it takes no part in 
 
 from torsor.compiler.notation import inline
 from torsor.compiler.scalar import Scalar, maximum
-from torsor.constraints.contact import SLOP
 from torsor.constraints.row import Row
 from torsor.spatial.vectors import ZERO, Vec3
 
@@ -26,7 +25,7 @@ def mixed_turning_friction(of_a: Scalar, of_b: Scalar) -> Scalar:
 @inline
 def describe_turning(row: Row, partner: Row, torsional: float, rolling: float, last_impulse: Vec3, drift: Vec3) -> None:
     """The last step's angular impulse, and the angle that it has drifted by, are in the world's axes."""
-    row.length = length = partner.slop / (2 * SLOP)  # half the thinner shape
+    row.length = length = partner.length
     row.frame, row.gap, row.slop, row.allowed_drift = partner.frame, 0, partner.slop, partner.allowed_drift
     row.torsional, row.rolling, row.drift = torsional / length, rolling / length, partner.frame @ drift * length
     row.warm_start = Vec3.where(partner.warm_start.x > 0, partner.frame @ last_impulse / length, ZERO)

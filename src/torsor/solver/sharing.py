@@ -27,10 +27,11 @@ def _slides_in_face(island: Island, row: Row) -> bool:
 
 
 @inline
-def _is_due(island: Island) -> bool:
-    """Once the loads have changed: every so many steps, which lanes take together, and when a face begins to slide.
+def _survey(island: Island) -> tuple[float, bool]:
+    """The island's `load_change` with this step's, and whether it is time to share a load that has changed.
 
-    While one slides, the share decides its motion. A few free bodies can then afford to have it at every step.
+    That is every so many steps, which lanes take together, and when a face begins to slide. While one slides, the share
+    decides its motion. A few free bodies can then afford to have it at every step.
     """
     load, change, closed, last_manifold = 0.0, 0.0, 0, NONE
     has_face, has_robot, slides, gives_way = False, False, False, False
@@ -43,19 +44,23 @@ def _is_due(island: Island) -> bool:
             could_matter = (row.hold == ANCHORED) | (not row.is_articulated)
             if row.end_sibling - row.first_sibling > 1 and could_matter and _slides_in_face(island, row):
                 slides, gives_way = True, gives_way | (row.hold == ANCHORED)
-    island.load_change = min(island.load_change + change / load, 1.0) if load > 0 else 0.0
+    load_change = min(island.load_change + change / load, 1.0) if load > 0 else 0.0
     interval = tolerances.SHARING_INTERVAL_ON_FEET if has_robot & (not has_face) else tolerances.SHARING_INTERVAL
     is_cheap = (not has_robot) & (closed <= tolerances.FEW_POINTS)
     is_time = gives_way | (slides & is_cheap) | (island.steps & (interval - 1) == 0)
-    return (closed > 1) & (island.load_change > tolerances.LOAD_CHANGE) & is_time
+    return load_change, (closed > 1) & is_time
 
 
 @inline
 def share_loads(island: Island) -> None:
     """After a solve. Its solution stays unless one of least norm is found that is as good."""
-    if island.is_small and _is_due(island) and island.residual <= tolerances.SLIDING_TOLERANCE * island.scale:
+    if not island.is_small:
+        return
+    island.load_change, is_time = _survey(island)
+    is_solved = island.residual <= tolerances.SLIDING_TOLERANCE * island.scale
+    if is_time & is_solved & (island.load_change > tolerances.LOAD_CHANGE):
         arrange(island)
         before, goal = island.residual, max(island.residual, tolerances.TOLERANCE * island.scale)
-        island.residual = goal
+        island.residual = goal  # which Newton's method must beat for its result to be kept
         newton(island, goal, tolerances.PATIENCE, afresh=True)
         island.residual, island.load_change = before if island.residual == goal else island.residual, 0

@@ -10,10 +10,9 @@ between blocks, and convert them at each use. So those only go from a test to th
 
 from __future__ import annotations
 
-from collections import defaultdict
-
 from torsor.compiler.graph import Ref
 from torsor.compiler.ir import operations as ir
+from torsor.compiler.ir.defaults import Defaults
 from torsor.compiler.ir.divergence import Divergence
 from torsor.compiler.ir.layout import Storage
 from torsor.compiler.ir.lowering import walk
@@ -31,17 +30,11 @@ class InLanes(OneWorld):
     def __init__(self, linker: Linker, divergence: Divergence) -> None:
         super().__init__(linker, divergence.procedure)
         self.symbol += ".lanes"
-        self._divergence = divergence
+        self._divergence, self._defaults = divergence, Defaults(divergence)
         self._vectors = Instructions(linker.module, self.lines, self.form.lanes, self.scalars.real)
         self._mask = self.on_stack(self._vectors.bits)  # each lane all ones or zero, as the CPU's blends want it
         self.lines.append(f"store {self._vectors.bits} %mask, ptr {self._mask}")
         self._masks: dict[int, str] = {}  # of the nodes that are varying truth values
-        self._assigned: defaultdict[Variable, list[Ref]] = defaultdict(list)  # all values that each can get
-        for operation, *operands in self._nodes:
-            if type(operation) is ir.Assign:
-                self._assigned[operation.variable] += operands
-        self._defaults: dict[Variable, Ref] = {}
-        self._set_by_one_side: set[Variable] = set()
         self._resume: list[str] = []  # where to go on once no lane is running: the ends of what the lanes parted in
         self._arrived: dict[ir.Scope, str] = {}  # the lanes that wait at each scope's end
 
@@ -174,37 +167,20 @@ class InLanes(OneWorld):
         self.lines.append(f"store {kind} {self._get(self._mask)}, {place}")
 
     def assign(self, variable: Variable, ref: Ref) -> None:
-        if self._defaults.get(variable) == ref:
+        if self._defaults.values.get(variable) == ref:
             return
         kind, cell = self.cell(variable)
         value = self.passed_value(ref, self.variable_varies(variable))
-        if variable in self._divergence.merged and not self._keeps_default(variable, ref):
+        if variable in self._divergence.merged and not self._defaults.is_kept_by(variable, ref):
             value = self._blend(kind, value, f"ptr {cell}")
         self.lines.append(f"store {kind} {value}, ptr {cell}")
 
     def _start_variables(self, construct: ir.If | ir.Scope) -> None:
-        """One that some path gives a value from before starts with that in all lanes, and that path does nothing.
-
-        The others start undefined, or LLVM would carry their values round a loop, only to blend them away.
-        """
+        """Those without a default are undefined, or LLVM would carry their values round a loop to blend them away."""
         for variable in construct.variables:
-            kind, cell = self.cell(variable)
-            known = [ref for ref in self._assigned[variable] if self._is_known(ref)]
-            if known:
-                self._defaults[variable] = known[0]
-            if type(construct) is ir.If and len(known) == 1:
-                self._set_by_one_side.add(variable)
-            self.lines.append(f"store {kind} {self.passed_value(known[0], True) if known else 'undef'}, ptr {cell}")
-
-    def _is_known(self, ref: Ref) -> bool:
-        return ref >> 1 in self._values or ir.is_constant(self._nodes[ref >> 1])
-
-    def _keeps_default(self, variable: Variable, ref: Ref) -> bool:
-        """Whether a branch hands on an inner variable with the same default, which the other lanes then hold already."""
-        source = self._nodes[ref >> 1][0]
-        if variable not in self._set_by_one_side or type(source) is not ir.Read or ref & 1:
-            return False
-        return self._defaults.get(source.variable) == self._defaults[variable]
+            (kind, cell), default = self.cell(variable), self._defaults.values.get(variable)
+            value = "undef" if default is None else self.passed_value(default, True)
+            self.lines.append(f"store {kind} {value}, ptr {cell}")
 
     # Control
 
