@@ -104,11 +104,15 @@ def _statement(text):
     if text.startswith(".param"):
         name, size = re.search(r"(\w+)(?:\[(\d+)\])?$", text).groups()
         return f"_Alignas(16) char {name}[{size or 8}];"
+    if table := re.fullmatch(r"(\S+): \.branchtargets (.*)", text):
+        return f"static void *{table[1]}[] = {{{table[2].replace('$', '&&$')}}};"
     head, *operands = re.findall(r"[^\s,(){}]+", text)
     operation, *marks = head.split(".")
     if operation == "call":
         function = operands.pop(operands[0] == "retval0")
         return f"{function}({', '.join(operands)});"
+    if operation == "brx":
+        return f"goto *{operands[1]}[{_value(operands[0], 'u32')}];"
     if operation in ("ret", "bra", "trap", "exit", ""):
         return {"ret": "return;", "bra": f"goto {''.join(operands)};", "": ""}.get(operation, "__builtin_trap();")
     kind = marks.pop()
@@ -130,7 +134,7 @@ def as_c(ptx):
         names = re.findall(r"func_retval0|\w+_param_\d+", result + parameters)
         prototypes.append(f"static void {name}({', '.join(f'char *{each}' for each in names)})")
         lines = []
-        for piece in re.findall(r"[{}]|\$\w+:|[^\s{}][^;]*;", body):
+        for piece in re.findall(r"[{}]|\$\w+:(?! \.)|[^\s{}][^;]*;", body):
             lines.append(_statement(" ".join(piece[:-1].split())) if piece.endswith(";") else f"{piece};")
         functions.append("\n".join([f"{prototypes[-1]} {{", *lines, "}"]))
         if name == "launch":

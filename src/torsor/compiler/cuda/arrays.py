@@ -222,7 +222,10 @@ def is_finite(array: DeviceArray) -> bool:
 
 def on_device(name: str, value: Any, device: Device | None = None, *, written: bool = False) -> DeviceArray | None:
     """A view of any library's array on a GPU, which must be this one if it is given. None for anything else."""
-    if not isinstance(value, DeviceArray):
+    if isinstance(value, DeviceArray):
+        if isinstance(value._owner, Allocation) and value._owner.is_lent:  # its borrower may be writing to it
+            value._device.synchronize()
+    else:
         try:
             interface = value.__cuda_array_interface__
         except AttributeError:
