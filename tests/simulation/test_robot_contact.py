@@ -151,3 +151,19 @@ def test_a_landing_that_spins_a_link_does_not_drive_its_other_end_into_the_groun
     q = ts.simulate(scene, 0.1)["bar/q"]
     lowest = q[:, 2] - half * np.abs(ts.spatial.quaternion_to_matrix(q[:, 3:])[:, 2, 0]) - radius
     assert lowest.min() > -1e-4
+
+
+@pytest.mark.parametrize("height", [100, 1.0], ids=["in flight", "landing"])
+def test_a_fast_robots_own_links_do_not_sink_into_each_other(height):
+    """In flight the slide closes as it would at rest. On landing it closes by the whole travel of a step."""
+    b = ts.ModelBuilder()
+    b.add_link("foot", mass=1, inertia=0.01, shapes=[ts.Sphere(0.1)])
+    b.add_link("between", mass=0.1, inertia=0.001, shapes=[ts.Sphere(0.01, xyz=(0, 0, 1))])
+    b.add_link("head", mass=1, inertia=0.01, shapes=[ts.Sphere(0.1)])
+    b.add_joint("twist", "continuous", "foot", "between", axis=(0, 0, 1))
+    b.add_joint("slide", "prismatic", "between", "head", xyz=(0, 0, 0.2), axis=(0, 0, 1))
+    robot = {"name": "pair", "model": b.build(floating=True), "self_collision": True, "joints": {"slide": 0.025}}
+    robot |= {"position": [0, 0, height], "velocity": [0, 0, -12]}
+    push = [0, -2.0 if height > 1 else 0]
+    run = ts.simulate(ts.Scene(dt=0.004, body=[GROUND], robot=[robot]), 0.4, controller=lambda t, q, v: push)
+    assert run["pair/q"][:, -1].min() == pytest.approx(0, abs=1e-5)

@@ -5,7 +5,7 @@ import math
 from torsor.collision.primitives import absolute, axis, core_half, skin
 from torsor.collision.space import ALWAYS, AS_USUAL, Collider, Placement, Solid, Space
 from torsor.compiler.notation import inline
-from torsor.compiler.scalar import Scalar, Truth, any_of
+from torsor.compiler.scalar import Scalar, Truth, any_of, minimum, where
 from torsor.spatial.vectors import AXES, Mat3, Vec3
 
 ONES = Vec3(1, 1, 1)
@@ -52,12 +52,18 @@ def reaches_plane(solid: Solid, placement: Placement, plane: Solid) -> Truth:
     return height <= _extent(solid, placement.rotation, axis(plane)) + placement.margin
 
 
-def are_apart(a: Solid, at_a: Placement, b: Solid, at_b: Placement) -> Truth:
-    """Whether a face of the box around either core separates two moving shapes by more than their margins."""
+def pair_margin(a: Collider, at_a: Placement, b: Collider, at_b: Placement) -> Scalar:
+    """Of two moving colliders."""
+    margin = at_a.margin + at_b.margin
+    return where(a.owner == b.owner, minimum(margin, at_a.self_margin + at_b.self_margin), margin)
+
+
+def are_apart(a: Solid, at_a: Placement, b: Solid, at_b: Placement, margin: Scalar) -> Truth:
+    """Whether a face of the box around either core separates two moving shapes by more than the margin."""
     R_BA = at_b.rotation.T @ at_a.rotation
     spread, offset = Mat3(map(absolute, (Vec3(*row) for row in R_BA))), at_a.position - at_b.position
     half_a, half_b = core_half(a), core_half(b)
     gaps_a = absolute(at_a.rotation.T @ offset) - half_a - spread.T @ half_b
     gaps_b = absolute(at_b.rotation.T @ offset) - half_b - spread @ half_a
-    clearance = skin(a) + skin(b) + at_a.margin + at_b.margin
+    clearance = skin(a) + skin(b) + margin
     return any_of(gap > clearance for gap in (*gaps_a, *gaps_b))

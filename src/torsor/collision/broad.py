@@ -5,7 +5,7 @@ meets moving ones from a fixed list, or in a heap from a tree of its own world. 
 the same indices in every world, so they run in lanes.
 """
 
-from torsor.collision.bounds import are_apart, bounds_of, can_touch, reaches_plane
+from torsor.collision.bounds import are_apart, bounds_of, can_touch, pair_margin, reaches_plane
 from torsor.collision.heap import renew_near
 from torsor.collision.primitives import axis
 from torsor.collision.space import HEIGHT_FIELD, Neighbours, Solid, Space
@@ -83,8 +83,9 @@ def _add_pairs_of(space: Space, neighbours: Neighbours, a: int) -> None:
         _add_heap_pairs(space, neighbours, a)
     for b in space.partners[collider.first_partner : collider.end_partner]:
         other = neighbours.placements[b - space.first_moving]
-        if overlap(placement.bounds, other.bounds):  # noqa: SIM102 (lanes skip the longer test where none needs it)
-            if not are_apart(collider.solid, placement, space.colliders[b].solid, other):
+        if overlap(placement.bounds, other.bounds):
+            margin = pair_margin(collider, placement, space.colliders[b], other)
+            if not are_apart(collider.solid, placement, space.colliders[b].solid, other, margin):
                 _add_pair(neighbours, a, b)
 
 

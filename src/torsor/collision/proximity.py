@@ -103,7 +103,7 @@ def _keep_nearer(
 @procedure
 def _find_pairs_within(space: Space, neighbours: Neighbours, margin: float) -> None:
     for placement in neighbours.placements:
-        placement.margin = margin
+        placement.margin = placement.self_margin = margin
     find_pairs(space, neighbours)
 
 

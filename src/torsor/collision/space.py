@@ -129,6 +129,7 @@ class Placement(Record):
     position: Unmasked[Vec3]
     rotation: Unmasked[Mat3]
     margin: float  # pairs are found up to the sum of two margins apart; that of a fixed shape is zero
+    self_margin: float  # the same without its robot's common travel. Two of that robot's shapes take the smaller sum
     allowed_turn: float  # rad: some of its contacts have no row, since it is taken to turn no further
     is_clear: Unmasked[bool]  # of everything, by `clears_everything`. Then its rotation need not be set
     bounds: Unmasked[Bounds]  # with the margin

@@ -17,7 +17,7 @@ import math
 from torsor.compiler.notation import END, NONE, inline
 from torsor.compiler.scalar import where
 from torsor.constraints.sticking import APART
-from torsor.simulation.step.contacts import carrier_of, margin_of
+from torsor.simulation.step.contacts import carrier_of, margin_between
 from torsor.simulation.step.world import Actor, ContactPoint, World
 
 _B_BITS = 30  # of a contact's structure
@@ -72,7 +72,7 @@ def _is_shielded(world: World, contact: ContactPoint, by: ContactPoint, turn: fl
     spare = contact.gap - max(by.gap, 0.0)
     if contact.hold != APART or not spare > 0 or contact.impulse.dot(contact.impulse) > 0:
         return False
-    travel = margin_of(world, by.a) + margin_of(world, by.b)
+    travel = margin_between(world, by.a, by.b)
     return bool(spare > turn * (contact.point_a - by.point_a).norm() + travel * (contact.normal - by.normal).norm())
 
 

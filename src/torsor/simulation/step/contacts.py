@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 
+from torsor.collision.bounds import pair_margin
 from torsor.collision.broad import clears_everything, find_pairs
 from torsor.collision.narrow import Pose, touch
 from torsor.collision.planes import ball_on_plane
@@ -21,6 +22,8 @@ from torsor.spatial.vectors import ZERO, Vec3
 
 # A moving shape looks this share of its thickness beyond its travel. A fixed distance would fuse separate islands.
 _MARGIN = 0.005
+# Towards the other shapes of a robot that is fast as a whole, it looks this share beyond its travel against them.
+_SELF_MARGIN = 0.05
 # A pair that closes by more than this share of the thinner shape in a step is followed to where it meets. The plane
 # between its nearest points would otherwise stop bodies that only pass each other.
 _FAST = 0.05
@@ -34,7 +37,8 @@ INNER_BALL_FEATURE = -1
 
 @inline
 def _place_colliders(world: World) -> None:
-    space = world.space
+    """A robot's common travel is that of its first shape. It counts again once the solver has thrown one too far."""
+    space, last_actor, common, is_fast = world.space, NONE, ZERO, False
     for index, placement in enumerate(world.neighbours.placements):
         held, solid = world.attachments[space.first_moving + index], space.colliders[space.first_moving + index].solid
         carrier = world.carriers[held.carrier]
@@ -43,16 +47,33 @@ def _place_colliders(world: World) -> None:
             travel = max(travel, world.actors[held.actor].extra_travel)
         placement.position = position = carrier.position + carrier.rotation @ solid.position
         placement.margin = margin = _MARGIN * solid.size + travel + held.margin
-        placement.allowed_turn = math.inf
+        placement.self_margin = placement.allowed_turn = math.inf
+        if space.colliders[space.first_moving + index].self_collides:
+            if held.actor != last_actor:
+                last_actor, common, is_fast = held.actor, carrier.motion.linear, carrier.travel > _FAST * solid.size
+            if is_fast & (world.actors[held.actor].extra_travel == 0):
+                own_travel = (carrier.motion.linear - common).norm() * world.settings.dt + carrier.turn * held.lever
+                placement.self_margin = _SELF_MARGIN * solid.size + own_travel + held.margin
         placement.is_clear = is_clear = clears_everything(space, solid, position, margin)
         if not is_clear:
             placement.rotation = carrier.rotation @ solid.rotation
 
 
 @inline
-def margin_of(world: World, collider: int) -> float:
+def margin_between(world: World, a: int, b: int) -> float:
+    """Of two colliders, one of which may be fixed."""
+    colliders, placements, first = world.space.colliders, world.neighbours.placements, world.space.first_moving
+    if min(a, b) < first:
+        return placements[max(a, b) - first].margin
+    return float(pair_margin(colliders[a], placements[a - first], colliders[b], placements[b - first]))
+
+
+@inline
+def _margin_of(world: World, collider: int, pair: Pair) -> float:
     moving = collider - world.space.first_moving
-    return world.neighbours.placements[moving].margin if moving >= 0 else 0.0
+    return (
+        min(world.neighbours.placements[moving].margin, margin_between(world, pair.a, pair.b)) if moving >= 0 else 0.0
+    )
 
 
 def carrier_of(world: World, collider: int) -> Carrier:
@@ -147,7 +168,7 @@ def add_points_where_they_meet(world: World, pair: Pair, inner_ball: int, find_p
     What is found of a pair that passes by holds only on the free path. If a hit takes one of the two off that, the
     substep is split; one that cannot be split has the plane between the nearest points at its start instead.
     """
-    time, advances, margin = 0.0, 0, margin_of(world, pair.a) + margin_of(world, pair.b)
+    time, advances, margin = 0.0, 0, margin_between(world, pair.a, pair.b)
     while True:
         a, at_a = shape_at(world, pair.a, pair.a == inner_ball, time)
         b, at_b = shape_at(world, pair.b, pair.b == inner_ball, time)
@@ -198,7 +219,7 @@ def _add_contacts(world: World, pair: Pair) -> None:
     if len(world.found) > before:
         for index in (pair.a, pair.b):
             collider = world.space.colliders[index]
-            if margin_of(world, index) > collider.inner_radius and collider.solid.kind != SPHERE:
+            if _margin_of(world, index, pair) > collider.inner_radius and collider.solid.kind != SPHERE:
                 _add_points(world, pair, index)
 
 

@@ -9,7 +9,7 @@ from torsor.simulation.step.free_bodies import displacement
 from torsor.simulation.step.world import Robot, World
 from torsor.solver.island import Island
 from torsor.spatial.plucker import NO_MOTION
-from torsor.spatial.vectors import Vec3
+from torsor.spatial.vectors import ZERO, Vec3
 
 _OVERSHOOT = 0.25  # of a shape's thickness, beyond its margin. Past it the step is taken again with a longer look
 _OVERRUN = 2e-3  # rad or m. A substep that takes a joint further past its limit is split
@@ -39,12 +39,17 @@ def _follow_links(world: World, robot: Robot) -> None:
 
 
 @inline
-def _exceeds_margin(world: World, collider: int, shift: Vec3, turn: Vec3, velocity: Vec3) -> bool:
-    """Its travel is at the greater of its mean and its end velocity. If too far, its actor looks so far next time."""
+def _exceeds_margin(world: World, collider: int, shift: Vec3, turn: Vec3, velocity: Vec3, common: Vec3) -> bool:
+    """Its travel is at the greater of its mean and its end velocity. If too far, its actor looks so far next time.
+
+    `common` is the shift that its `self_margin` is measured against.
+    """
     held, dt = world.attachments[collider], world.settings.dt
     travel = math.sqrt(max(shift.dot(shift), velocity.dot(velocity) * (dt * dt))) + turn.norm() * held.lever
     placement = world.neighbours.placements[collider - world.space.first_moving]
     is_too_far: bool = travel > placement.margin + _OVERSHOOT * world.space.colliders[collider].solid.size
+    if placement.self_margin < math.inf:
+        is_too_far |= bool((shift - common).norm() + turn.norm() * held.lever > placement.self_margin)
     is_too_far |= bool(turn.norm() > placement.allowed_turn)
     if is_too_far:
         world.actors[held.actor].extra_travel = max(world.actors[held.actor].extra_travel, travel)
@@ -65,15 +70,17 @@ def overshoots(world: World) -> bool:
         if world.actors[index].passes_by:
             deflection = moved.linear - world.carriers[index].motion.linear * world.settings.dt
             world.overruns |= deflection.norm() > _DEFLECTION * world.space.colliders[first].solid.size
-        found, first = found | _exceeds_margin(world, first, moved.linear, moved.angular, velocity), first + 1
+        found, first = found | _exceeds_margin(world, first, moved.linear, moved.angular, velocity, ZERO), first + 1
     for robot in world.robots:
         if robot.collider_count and _changed_much(world, robot):
             _follow_links(world, robot)
+            common = ZERO
             for collider in range(first, first + robot.collider_count):
                 carrier = world.attachments[collider].carrier
                 solved, origin = world.solved[carrier], world.carriers[carrier].position
                 shift, velocity = solved.displacement.at_point(origin), solved.velocity.at_point(origin)
-                found |= _exceeds_margin(world, collider, shift, solved.displacement.angular, velocity)
+                common = shift if collider == first else common
+                found |= _exceeds_margin(world, collider, shift, solved.displacement.angular, velocity, common)
         first += robot.collider_count
     return found
 

@@ -23,7 +23,7 @@ from torsor.simulation.step.contacts import (
     comes_before,
     hand_over,
     is_dormant,
-    margin_of,
+    margin_between,
     shape_at,
 )
 from torsor.simulation.step.world import ContactPoint, World
@@ -199,7 +199,7 @@ def _meet_again(world: World, manifold: Manifold, first_old: int) -> None:
     upper, lower = (manifold.b, manifold.a) if manifold.how == SLOPE_OF_A else (manifold.a, manifold.b)
     (a, at_a), (b, at_b) = shape_at(world, upper, False, 0.0), shape_at(world, lower, False, 0.0)
     margin, own_gap = (
-        margin_of(world, upper) + margin_of(world, lower),
+        margin_between(world, upper, lower),
         math.inf if manifold.how == UNDER else manifold.gap,
     )
     touch_along(query, a, at_a, b, at_b, margin, manifold.new_normal * side, own_gap)
