@@ -60,3 +60,15 @@ def test_a_box_that_slides_and_spins_follows_the_path_of_one_on_springs(dt):
     expected = sliding_on_springs(corners, 0.05, mass, mass * (size[:2] ** 2).sum() / 12, start, run["time"])
     assert_allclose(run["box/velocity"][:, :2], expected[:, 3:5], atol=2 * dt)
     assert_allclose(run["box/angular_velocity"][:, 2], expected[:, 5], atol=10 * dt)
+
+
+def test_a_robot_that_has_landed_on_single_points_shares_its_load_at_once():
+    """Each foot is a link of its own, on a hinge that turns nothing."""
+    b, corners = ts.ModelBuilder(), [(0.3, 0.2), (-0.3, 0.2), (-0.3, -0.2), (0.3, -0.2)]
+    b.add_link("top", mass=2, inertia=0.1)
+    for k, (x, y) in enumerate(corners):
+        b.add_link(f"foot{k}", mass=0.25, inertia=1e-3, shapes=[ts.Sphere(0.02)])
+        b.add_joint(f"swivel{k}", "continuous", "top", f"foot{k}", xyz=(x, y, -0.1), axis=(0, 0, 1))
+    table = {"name": "table", "model": b.build(floating=True), "position": [0, 0, 0.125], "rpy": [0.01, 0.005, 0]}
+    loads, _ = loads_and_points(ts.Scene(dt=0.004, body=[GROUND], robot=[table]), 100)
+    assert_allclose(loads, [3 * G / 4] * 4, rtol=5e-3)

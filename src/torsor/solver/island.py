@@ -66,7 +66,7 @@ class Island(Record):
     polish: bool  # whether Newton's method settled the step before, so that this one aims lower: see `POLISH`
     pause: int  # steps until Newton's method is tried again
     load_change: float  # the share of its load that has moved since that was last shared out
-    steps: int  # that the world has taken
+    steps: int  # that the world has taken, counting each of the scene's substeps
 
     is_small: bool  # whether it has few rows, and can afford more care with each
     scale: float  # the speed that residuals are judged against

@@ -45,7 +45,8 @@ def _survey(island: Island) -> tuple[float, bool]:
             if row.end_sibling - row.first_sibling > 1 and could_matter and _slides_in_face(island, row):
                 slides, gives_way = True, gives_way | (row.hold == ANCHORED)
     load_change = min(island.load_change + change / load, 1.0) if load > 0 else 0.0
-    interval = tolerances.SHARING_INTERVAL_ON_FEET if has_robot & (not has_face) else tolerances.SHARING_INTERVAL
+    is_walking = has_robot & (not has_face) & (change > tolerances.SETTLED_LOAD * load)
+    interval = tolerances.SHARING_INTERVAL_ON_FEET if is_walking else tolerances.SHARING_INTERVAL
     is_cheap = (not has_robot) & (closed <= tolerances.FEW_POINTS)
     is_time = gives_way | (slides & is_cheap) | (island.steps & (interval - 1) == 0)
     return load_change, (closed > 1) & is_time

@@ -41,7 +41,8 @@ IMPACT_TOLERANCE = by_width(1e-10, 1e-6)  # of the speed of approach
 
 LOAD_CHANGE = by_width(1e-3, 1e-1)  # of an island's load. Once that much has moved, the load is shared out again,
 SHARING_INTERVAL = 16  # at the next multiple of so many steps, which is a power of two
-SHARING_INTERVAL_ON_FEET = 256  # for a robot on single points, whose loads are seldom in doubt
+SHARING_INTERVAL_ON_FEET = 256  # for a robot on single points, whose loads are seldom in doubt,
+SETTLED_LOAD = by_width(1e-5, 1e-3)  # until no more than this share of them changes in a step
 FEW_POINTS = 8  # or at once, for free bodies that slide on no more than these
 
 STILL = by_width(

@@ -17,7 +17,7 @@ import math
 from torsor.compiler.notation import END, NONE, inline
 from torsor.compiler.scalar import where
 from torsor.constraints.sticking import APART
-from torsor.simulation.step.contacts import carrier_of, margin_between
+from torsor.simulation.step.placements import carrier_of, margin_between
 from torsor.simulation.step.world import Actor, ContactPoint, World
 
 _B_BITS = 30  # of a contact's structure

@@ -3,8 +3,7 @@
 import math
 from collections.abc import Callable
 
-from torsor.collision.bounds import pair_margin
-from torsor.collision.broad import clears_everything, find_pairs
+from torsor.collision.broad import find_pairs
 from torsor.collision.narrow import Pose, touch
 from torsor.collision.planes import ball_on_plane
 from torsor.collision.primitives import axis
@@ -14,16 +13,12 @@ from torsor.compiler.scalar import Scalar, Truth, where
 from torsor.constraints.contact import SLOP
 from torsor.constraints.sticking import ANCHORED, APART
 from torsor.simulation.step.anchors import inherit_hold
-from torsor.simulation.step.free_bodies import cayley
 from torsor.simulation.step.kinematic import wake_neighbours
 from torsor.simulation.step.pair_rules import rule_of
+from torsor.simulation.step.placements import carrier_of, margin_between, margin_of, place_colliders, shape_at
 from torsor.simulation.step.world import Carrier, ContactPoint, World
 from torsor.spatial.vectors import ZERO, Vec3
 
-# A moving shape looks this share of its thickness beyond its travel. A fixed distance would fuse separate islands.
-_MARGIN = 0.005
-# Towards the other shapes of a robot that is fast as a whole, it looks this share beyond its travel against them.
-_SELF_MARGIN = 0.05
 # A pair that closes by more than this share of the thinner shape in a step is followed to where it meets. The plane
 # between its nearest points would otherwise stop bodies that only pass each other.
 _FAST = 0.05
@@ -33,67 +28,6 @@ _NEAR_TERRAIN = 0.2  # of the thickness. Each look at a terrain is costly, and f
 # Contact points stand for a shape only while it turns little, and a hard hit on a corner spins it by radians a step.
 # So a shape that may travel past its inner radius also collides as its inner ball, which has no corners.
 INNER_BALL_FEATURE = -1
-
-
-@inline
-def _place_colliders(world: World) -> None:
-    """A robot's common travel is that of its first shape. It counts again once the solver has thrown one too far."""
-    space, last_actor, common, is_fast = world.space, NONE, ZERO, False
-    for index, placement in enumerate(world.neighbours.placements):
-        held, solid = world.attachments[space.first_moving + index], space.colliders[space.first_moving + index].solid
-        carrier = world.carriers[held.carrier]
-        travel = carrier.travel + carrier.turn * held.lever
-        if held.actor != NONE:
-            travel = max(travel, world.actors[held.actor].extra_travel)
-        placement.position = position = carrier.position + carrier.rotation @ solid.position
-        placement.margin = margin = _MARGIN * solid.size + travel + held.margin
-        placement.self_margin = placement.allowed_turn = math.inf
-        if space.colliders[space.first_moving + index].self_collides:
-            if held.actor != last_actor:
-                last_actor, common, is_fast = held.actor, carrier.motion.linear, carrier.travel > _FAST * solid.size
-            if is_fast & (world.actors[held.actor].extra_travel == 0):
-                own_travel = (carrier.motion.linear - common).norm() * world.settings.dt + carrier.turn * held.lever
-                placement.self_margin = _SELF_MARGIN * solid.size + own_travel + held.margin
-        placement.is_clear = is_clear = clears_everything(space, solid, position, margin)
-        if not is_clear:
-            placement.rotation = carrier.rotation @ solid.rotation
-
-
-@inline
-def margin_between(world: World, a: int, b: int) -> float:
-    """Of two colliders, one of which may be fixed."""
-    colliders, placements, first = world.space.colliders, world.neighbours.placements, world.space.first_moving
-    if min(a, b) < first:
-        return placements[max(a, b) - first].margin
-    return float(pair_margin(colliders[a], placements[a - first], colliders[b], placements[b - first]))
-
-
-@inline
-def _margin_of(world: World, collider: int, pair: Pair) -> float:
-    moving = collider - world.space.first_moving
-    return (
-        min(world.neighbours.placements[moving].margin, margin_between(world, pair.a, pair.b)) if moving >= 0 else 0.0
-    )
-
-
-def carrier_of(world: World, collider: int) -> Carrier:
-    return world.carriers[world.attachments[collider].carrier]
-
-
-@inline
-def shape_at(world: World, index: int, as_inner_ball: bool, time: float) -> tuple[Solid, Pose]:
-    """A collider or its inner ball, at a time within the step if nothing touches it."""
-    collider, moving = world.space.colliders[index], index - world.space.first_moving
-    if moving < 0:
-        return collider.solid, (collider.solid.position, collider.solid.rotation)
-    position, rotation = world.neighbours.placements[moving].position, world.neighbours.placements[moving].rotation
-    if time > 0:
-        carrier = carrier_of(world, index)
-        turn, centre = cayley(carrier.motion.angular * time).matrix(), carrier.position + carrier.motion.linear * time
-        position, rotation = centre + turn @ (position - carrier.position), turn @ rotation
-    if as_inner_ball:
-        return collider.inner_ball, (position + rotation @ collider.inner_ball.position, rotation)
-    return collider.solid, (position, rotation)
 
 
 def _separation_speed(point: ManifoldPoint, a: Carrier, b: Carrier, time: Scalar) -> Scalar:
@@ -218,8 +152,8 @@ def _add_contacts(world: World, pair: Pair) -> None:
     _add_points(world, pair, NONE)
     if len(world.found) > before:
         for index in (pair.a, pair.b):
-            collider = world.space.colliders[index]
-            if _margin_of(world, index, pair) > collider.inner_radius and collider.solid.kind != SPHERE:
+            collider, margin = world.space.colliders[index], margin_between(world, pair.a, pair.b)
+            if min(margin_of(world, index), margin) > collider.inner_radius and collider.solid.kind != SPHERE:
                 _add_points(world, pair, index)
 
 
@@ -298,7 +232,7 @@ def _touch_pairs(world: World) -> None:
 def find_contacts(world: World) -> None:
     """Fill `world.found`."""
     if len(world.neighbours.placements):
-        _place_colliders(world)
+        place_colliders(world)
         find_pairs(world.space, world.neighbours)
         if world.settings.sleep and world.settings.has_moving_surfaces:
             wake_neighbours(world)

@@ -269,7 +269,7 @@ def _solve_island(world: World, root: int) -> None:
     island.triples.clear()
     island.rows.clear()
     island.blocks.clear()
-    island.polish, island.pause, island.load_change, island.steps = False, 0, 0, world.steps
+    island.polish, island.pause, island.load_change = False, 0, 0
     _add_movers(world, root)
     if world.actors[root].first_contact != END:
         add_contact_rows(world, world.actors[root].first_contact)

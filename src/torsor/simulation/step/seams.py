@@ -19,13 +19,11 @@ from torsor.compiler.unit import Unit
 from torsor.simulation.step.contacts import (
     INNER_BALL_FEATURE,
     add_contact,
-    carrier_of,
     comes_before,
     hand_over,
     is_dormant,
-    margin_between,
-    shape_at,
 )
+from torsor.simulation.step.placements import carrier_of, margin_between, shape_at
 from torsor.simulation.step.world import ContactPoint, World
 from torsor.spatial.vectors import ZERO, Vec3
 

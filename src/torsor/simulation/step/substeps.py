@@ -11,7 +11,8 @@ from torsor.simulation.step.free_bodies import copy_motion
 from torsor.simulation.step.world import ContactPoint, World
 from torsor.spatial.vectors import ZERO
 
-TICKS = 64  # a power of two. It bounds the time that a step can take
+_TICK_BITS = 6
+TICKS = 1 << _TICK_BITS  # it bounds the time that a step can take
 
 
 @inline
@@ -76,6 +77,7 @@ def begin(world: World, done: int, last_length: int, length: int) -> None:
         _change_length(world, last_length, length)
     world.settings.dt = world.island.dt = _seconds_in(world, length)
     world.settings.is_shortest = length == 1
+    world.island.steps = world.steps * world.settings.substeps + (done >> _TICK_BITS)
     if len(world.bodies):
         world.time = world.steps * world.settings.whole_dt + _seconds_in(world, done)
 
