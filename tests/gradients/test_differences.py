@@ -73,6 +73,11 @@ def test_a_loop(scene, seed):
 
 
 @pytest.mark.parametrize("seed", range(4))
+def test_a_terrain(seed):
+    assert step_error(gradient_scenes.pebble_landing_on_gravel(np.random.default_rng(seed))) < AGREEMENT
+
+
+@pytest.mark.parametrize("seed", range(4))
 def test_curved_shapes(seed):
     """The search finds their normal to 1e-6, which is 1e-2 of a difference over this change."""
     scene = gradient_scenes.colliding(np.random.default_rng(seed), ("cylinder", "box", "ellipsoid"))

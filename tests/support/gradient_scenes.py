@@ -6,6 +6,7 @@ from scipy.spatial.transform import Rotation
 import torsor as ts
 from tests.support import linkages
 from tests.support.scenery import GROUND, ball, box
+from tests.support.terrains import terrain
 
 DT = 0.002
 
@@ -116,6 +117,16 @@ def colliding(rng, kinds=("sphere", "box", "capsule"), restitution=0.6):
     towards = (near.point_a - near.point_b) / near.distance * (1 if near.a == "a" else -1)
     place = place + towards * (near.distance - rng.uniform(0.001, 0.002))
     return scene_at(place, 2 * towards + np.cross(towards, rng.normal(size=3)), rng.normal(size=3))
+
+
+def pebble_landing_on_gravel(rng):
+    """A finely rounded hull, whose search for a triangle's edge stops early while the gap is open."""
+    corners, heights = rng.normal(size=(200, 3)), rng.uniform(-0.006, 0.006, (9, 9))
+    corners *= 0.02 / np.linalg.norm(corners, axis=1, keepdims=True)
+    heights[4, 4] = 0.012
+    place = {"position": (*rng.uniform(-0.003, 0.003, 2), 0.033), "velocity": (*rng.normal(0, 0.2, 2), -1.5)}
+    pebble = {"name": "pebble", "shape": "mesh", "vertices": corners, "mass": 0.1, **place}
+    return _scene(terrain("heightfield", heights, [0.4, 0.4]), pebble)
 
 
 def _arm(rng, tip=False, **joint):

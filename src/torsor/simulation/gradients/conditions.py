@@ -33,6 +33,7 @@ from torsor.spatial.vectors import AXES, ZERO, ZERO_MATRIX, Mat3, Vec3
 
 # Of K's trace. It is the relative error of a derivative; less would let rounding in the redundant rows exceed that.
 _COMPLIANCE = 1e-10
+_SAME_POINT = 1e-3  # of Kₓₓ: two rows whose difference responds less are nearly the same
 _REDUNDANT = 1e-4  # of a pivot: where the compliance is more, its row adds next to nothing to those before it
 # Squared, the most that a velocity can be magnified by rows that are only nearly redundant is 1 / (4 compliance).
 _MOST_MAGNIFIED = 10 / _COMPLIANCE
@@ -82,10 +83,15 @@ def _slopes(law: Law, impulse: Vec3, u: Vec3, load: Scalar) -> tuple[Mat3, Mat3,
 
 
 @inline
-def _has_loaded_sibling(island: Island, row: Row) -> bool:
+def _is_corner_of_loaded_face(island: Island, row: Row) -> bool:
+    """Not if it nearly repeats a loaded point, as a terrain's can. Holding both would forbid what neither does."""
     is_loaded = False
     for sibling in island.rows[row.first_sibling : row.end_sibling]:
-        is_loaded |= sibling.impulse.x > 0
+        if sibling.impulse.x > 0:
+            own, other, shared = row.K.rows[0][0], sibling.K.rows[0][0], coupling(island, row, sibling).rows[0][0]
+            if own + other - 2 * shared < _SAME_POINT * own:
+                return False
+            is_loaded = True
     return is_loaded
 
 
@@ -95,7 +101,8 @@ def _is_active(island: Island, row: Row, u: Vec3, still: float) -> bool:
     if row.kind == TURNING:
         return bool(island.rows[row.partner].impulse.x > 0)
     holds = row.lowest < row.impulse.x - u.x * row.normal_step < row.highest
-    return row.normal_step > 0 and (holds or (row.kind == CONTACT and u.x < still and _has_loaded_sibling(island, row)))
+    touches = row.kind == CONTACT and u.x < still
+    return row.normal_step > 0 and (holds or (touches and _is_corner_of_loaded_face(island, row)))
 
 
 def _gives_way(wanted: Scalar, limit: Scalar, speed: Scalar, response: Scalar, still: Scalar) -> Truth:

@@ -89,7 +89,7 @@ def linearize_step(
     if is_rough.any():
         warn("the contact solver did not converge in some of these steps, so their A and B are rough")
     if is_indeterminate.any():
-        warn(f"A and B may be far off in some of these steps: {_INDETERMINATE}")
+        warn(f"A and B are rough in some of these steps: {_INDETERMINATE}")
     return A.reshape(*shape, 2 * nv, 2 * nv), B.reshape(*shape, 2 * nv, nu)
 
 
@@ -145,7 +145,7 @@ def rollout_gradient(
     if found.unconverged.any():
         warn_of_batch()
     if found.indeterminate.any():
-        warn(f"the gradient may be far off: in some steps {_INDETERMINATE}; indeterminate counts them for each world")
+        warn(f"the gradient is rough: in some steps {_INDETERMINATE}; indeterminate counts them for each world")
     is_finite = np.isfinite(found.gradients).all(axis=1)
     _refuse(~(found.diverged | is_finite), shape, "the gradient overflows; take fewer steps")
 

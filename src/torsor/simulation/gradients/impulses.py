@@ -5,16 +5,18 @@ impulses that it found, this time from the rows' recorded Jacobians, biases and 
 
     δλ = -(dr/dλ)⁻¹ δr,    δz = δz_free + δYᵀ λ + Yᵀ δλ.
 
-Where the laws leave the motion open (`is_indeterminate`), only the solver's path says which solution it ends at. There
-it runs once more, and is recorded. δr is then taken at the δλ that this gives, and the same formula corrects all that
-the iterations had not yet converged in.
+Where the laws leave the motion open (`is_indeterminate`), that gives the least change of the impulses. It is right for
+a few free bodies, whose loads the solver shares in the same way. Otherwise only the solver's path says which solution
+it ends at, so it runs once more, and is recorded. δr is then taken at the δλ that this gives, and the same formula
+corrects all that the iterations had not yet converged in. A long path is not followed, since its extrapolations can
+magnify a change without limit. That leaves the least change, and the caller is told.
 """
 
 from typing import Any
 
 from torsor.compiler.adjoint.marks import ambient, forget_cells, recall_cells, undifferentiated, value_of, with_value
 from torsor.compiler.adjoint.trail import differentiate_root
-from torsor.compiler.notation import inline, procedure
+from torsor.compiler.notation import NONE, inline, procedure
 from torsor.constraints.row import CONTACT, is_closed, is_regular
 from torsor.contact.impact_laws import closed_form_impulse
 from torsor.simulation.gradients.conditions import (
@@ -34,6 +36,7 @@ from torsor.solver.island import Island, apply_impulse, velocity_of
 from torsor.spatial.vectors import ZERO, Vec3
 
 _STILL = 10  # of the solver's tolerance, or of its residual if that is larger: a slower point sticks, or touches
+_LONGEST_PATH = 500  # entries of the trail for each row, which is some 20 sweeps
 _WHOLE_SHARE = 1e-9  # a share of restitution this near 0 or 1 was not chosen for its energy
 
 
@@ -145,7 +148,7 @@ def _find_conditions(island: Island, work: Work) -> bool:
 
 @undifferentiated
 def _solve_plainly(island: Island, work: Work, row_count: float, has_robot: bool) -> bool:
-    """Gives whether its path must be recorded. One that stalled can be very long, and its derivative says little.
+    """Gives whether its path should be recorded. Sweeps over a sliding face are known to take long.
 
     Sharing loads that are not open to a choice changes only their last digits, which A and B do not need.
     """
@@ -153,10 +156,14 @@ def _solve_plainly(island: Island, work: Work, row_count: float, has_robot: bool
     if not work.is_for_jacobians or _find_conditions(island, work):
         sharing.share_loads(island)
         _find_conditions(island, work)
-    is_open = is_indeterminate(island, work)
-    can_follow = island.is_small & (island.residual <= tolerances.STALLED * island.scale)
-    work.is_indeterminate |= is_open & (not can_follow)
-    return is_open & can_follow
+    if (not has_robot and len(work.active) <= tolerances.FEW_POINTS) or not is_indeterminate(island, work):
+        return False
+    can_follow, last_face = island.is_small & (island.residual <= tolerances.TOLERANCE * island.scale), NONE
+    for active in work.active:
+        face = island.rows[active.row].first_sibling
+        can_follow, last_face = can_follow & (face != last_face), face
+    work.is_indeterminate |= not can_follow
+    return can_follow
 
 
 @procedure
@@ -177,8 +184,10 @@ def find_impulses(island: Island, row_count: float, has_robot: bool) -> None:
     follows_path = _solve_plainly(island, work, row_count, has_robot)
     _recall(island, work)
     if follows_path:
-        island.pause, island.load_change = pause, load_change
+        island.pause, island.load_change, before = pause, load_change, len(work.trail.entries)
         _solve_again(island, work, row_count, has_robot)
+        follows_path = len(work.trail.entries) - before <= _LONGEST_PATH * len(island.rows)
+        work.is_indeterminate |= not follows_path
     for triple in island.triples:
         triple.velocity = triple.free
     for index in range(len(island.rows)):

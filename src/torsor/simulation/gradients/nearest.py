@@ -152,7 +152,8 @@ def _find(query: Query, task: Shared[int]) -> bool:
 
 @inline
 def cores_overlap(query: Query) -> bool:
-    return _find(query, _SEARCH)
+    """A search with slack stops short of the nearest points, so only its own few steps say what it found."""
+    return gjk.cores_overlap(query) if query.slack > 0 else _find(query, _SEARCH)
 
 
 @inline
