@@ -22,7 +22,7 @@ from torsor.simulation.step.world import Actor, ContactPoint, World
 
 _B_BITS = 30  # of a contact's structure
 _B_VALUES = 1 << _B_BITS
-_LEAST_TURN = 0.05  # rad in a step, which any carrier is allowed beyond twice its free turn
+_LEAST_TURN = 0.015  # rad in a step, which any carrier is allowed beyond twice its free turn
 
 
 def colliders_in(structure: int) -> tuple[int, int]:
