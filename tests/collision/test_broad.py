@@ -43,6 +43,7 @@ class Scenery:
         BROAD_PHASE.build(Format()).run(prepare_space, self.space)
         self.neighbours = Memory(Neighbours)
         (placements,) = self.neighbours.new_spans("placements", len(colliders) - first_moving)
+        placements["self_margin"] = np.inf
         self.moving = {name: placements[name][..., 0] for name in ("position", "rotation", "margin")}
         self.set(
             {name: colliders["solid"][name][first_moving:] for name in ("position", "rotation")} | {"margin": margin}

@@ -28,7 +28,7 @@ _DERIVATIVES = "the derivatives of forward_dynamics"
 _SQUARE = ("nv", "nv")
 _BY_FRAME = (lambda _, contacts: len(contacts), 6)
 _EQUATIONS = (lambda tree, contacts: tree.nv + sum(len(constraints.ROWS[kind]) for _, kind in contacts),)
-_ENTRIES_AT_ONCE = 1 << 13  # of one product, so that its operands stay in cache
+_ENTRIES_AT_ONCE = 1 << 16  # of one product, so that its temporary stays in cache
 _MOST_SOLVED_IN_KERNEL = 20  # entries of v. Compiling the products with M⁻¹ would take a humanoid several seconds more
 
 INVERSE_DERIVATIVES = Algorithm(
