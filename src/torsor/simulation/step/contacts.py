@@ -6,8 +6,8 @@ from collections.abc import Callable
 from torsor.collision.broad import find_pairs
 from torsor.collision.narrow import Pose, touch
 from torsor.collision.planes import ball_on_plane
-from torsor.collision.primitives import axis
-from torsor.collision.space import PLANE, SPHERE, Manifold, ManifoldPoint, Pair, Solid, is_terrain
+from torsor.collision.primitives import Z, axis
+from torsor.collision.space import CAPSULE, PLANE, SPHERE, Manifold, ManifoldPoint, Pair, Solid, is_terrain
 from torsor.compiler.notation import NONE, call_entry, inline, lane_by_lane, procedure
 from torsor.compiler.scalar import Scalar, Truth, where
 from torsor.constraints.contact import SLOP
@@ -140,6 +140,17 @@ def _is_ball_on_plane(world: World, pair: Pair) -> Truth:
 
 
 @inline
+def _add_capsule_on_plane(world: World, pair: Pair, capsule: Solid, plane: Solid) -> None:
+    """Likewise."""
+    at, normal = world.neighbours.placements[pair.a - world.space.first_moving], axis(plane)
+    along, offset = at.rotation @ (Z * (capsule.half.z - capsule.radius)), normal.dot(plane.position - at.position)
+    for feature, end in enumerate((-along, along)):
+        position, gap, _ = ball_on_plane(end, capsule.radius, normal, offset, 0)
+        if gap <= at.margin:
+            add_contact(world, pair, at.position + position, normal, gap, feature, at.position)
+
+
+@inline
 def _add_contacts(world: World, pair: Pair) -> None:
     a, b, before = world.space.colliders[pair.a].solid, world.space.colliders[pair.b].solid, len(world.found)
     if _is_ball_on_plane(world, pair):
@@ -149,7 +160,10 @@ def _add_contacts(world: World, pair: Pair) -> None:
         return
     if is_terrain(b):  # terrain.py adds these
         return
-    _add_points(world, pair, NONE)
+    if a.kind == CAPSULE and b.kind == PLANE:
+        _add_capsule_on_plane(world, pair, a, b)
+    else:
+        _add_points(world, pair, NONE)
     if len(world.found) > before:
         for index in (pair.a, pair.b):
             collider, margin = world.space.colliders[index], margin_between(world, pair.a, pair.b)

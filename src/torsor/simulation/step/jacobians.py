@@ -70,10 +70,16 @@ def _columns_above(world: World, carrier: int) -> Iterator[tuple[int, Motion]]:
         carrier = mounting.parent
 
 
+def _lower_triangle(matrix: Mat3) -> Mat3:
+    """The compiler then leaves out the products with its zeros."""
+    (xx, _, _), (yx, yy, _), (zx, zy, zz) = matrix
+    return Mat3(((xx, 0, 0), (yx, yy, 0), (zx, zy, zz)))
+
+
 @inline
 def whiten(world: World, triple: int) -> Mat3:
     """A triple's block of Y. Its descendants must have been done."""
-    Y: Mat3 = block_at(world, triple) @ world.whitened[triple].inverse
+    Y: Mat3 = block_at(world, triple) @ _lower_triangle(world.whitened[triple].inverse)
     for ancestor, C in _couplings_of(world, triple):
         set_block(world, ancestor, block_at(world, ancestor) - Y @ C)
     return Y
@@ -107,4 +113,5 @@ def unwhiten(world: World, triple: int, change: Vec3) -> None:
     entries = world.unwhitened
     for ancestor, C in _couplings_of(world, triple):
         change -= C @ Vec3(entries[3 * ancestor], entries[3 * ancestor + 1], entries[3 * ancestor + 2])
-    entries[3 * triple], entries[3 * triple + 1], entries[3 * triple + 2] = world.whitened[triple].inverse @ change
+    own = _lower_triangle(world.whitened[triple].inverse) @ change
+    entries[3 * triple], entries[3 * triple + 1], entries[3 * triple + 2] = own

@@ -11,10 +11,11 @@ import math
 from torsor.collision.clipping import is_flat
 from torsor.collision.narrow import touch_along
 from torsor.collision.primitives import axis, skin
-from torsor.collision.space import BOX, HULL, PLANE, SPHERE, Manifold, Query, is_terrain
+from torsor.collision.space import BOX, HULL, PLANE, SPHERE, Manifold, Query, Solid, is_terrain
 from torsor.collision.support import find_outline, support_point
 from torsor.collision.tolerances import FLUSH
 from torsor.compiler.notation import NONE, inline, lane_by_lane, procedure
+from torsor.compiler.scalar import Truth
 from torsor.compiler.unit import Unit
 from torsor.simulation.step.contacts import (
     INNER_BALL_FEATURE,
@@ -93,6 +94,11 @@ def _is_far_side(world: World, manifold: Manifold) -> bool:
     return world.actors[world.attachments[manifold.a].actor].passes_by and manifold.gap < -_SLOW * size
 
 
+def _is_seamless(solid: Solid) -> Truth:
+    """A plane has no edge to hide, and a terrain hides its own."""
+    return (solid.kind == PLANE) | is_terrain(solid)
+
+
 @inline
 def _could_hide(world: World, holder: Manifold, other: Manifold) -> bool:
     """Whether they join the same two bodies by different normals, and the other's shapes could have a seam."""
@@ -100,7 +106,7 @@ def _could_hide(world: World, holder: Manifold, other: Manifold) -> bool:
     a, b = world.space.colliders[other.a].solid, world.space.colliders[other.b].solid
     if one.carrier != two.carrier and (one.actor != NONE or two.actor != NONE):
         return False
-    if b.kind == PLANE or is_terrain(b) or is_flat(holder.normal, other.normal):
+    if _is_seamless(b) or is_flat(holder.normal, other.normal):
         return False
     if _is_far_side(world, holder):
         return False
@@ -167,7 +173,7 @@ def _mark_hidden(world: World) -> bool:
     """Of two that hide each other, the nearer stays. Gives whether any is hidden."""
     manifolds, found = world.query.manifolds, False
     for index, other in enumerate(manifolds):
-        at = other.group
+        at = len(manifolds) if _is_seamless(world.space.colliders[other.b].solid) else other.group
         while at < len(manifolds) and manifolds[at].group == other.group and not other.is_hidden:
             holder = manifolds[at]
             if at != index and _could_hide(world, holder, other) and _hiding(world, holder, other)[0] != SHOWN:
