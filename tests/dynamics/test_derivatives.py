@@ -10,6 +10,7 @@ from tests.support.pinocchio_peer import peer_of_file, peer_of_tree
 from tests.support.random_trees import random_model, random_states, random_tree
 from tests.support.robots import robot_path
 from tests.support.slopes import slopes
+from torsor.dynamics import control_functions
 
 SPECIAL = {"joints": 7, "floating": True, "mimic": True, "rotors": True, "armature": True}
 PUSHES = {"link2": [1, -2, 3, 4, 5, -6], "link9": [0.5, 1, -1, 2, 0, 3]}
@@ -46,6 +47,15 @@ def test_both_agree_with_pinocchio(peer):
             dq, dv, last = theirs(peer.pin_model, peer.pin_data, *state)
             expected = [peer.matrix_from_pin(each) for each in (dq, dv, np.triu(last) + np.triu(last, 1).T)]
             assert_allclose(got, expected, rtol=1e-8, atol=1e-8)
+
+
+def test_the_products_that_a_large_robot_leaves_to_blas_equal_the_solves(model, monkeypatch):
+    q, v, tau = random_states(model, 0, 700)
+    solved = ts.forward_dynamics_derivatives(model, q, v, tau)
+    monkeypatch.setattr(control_functions, "_MOST_SOLVED_IN_KERNEL", 0)
+    assert_allclose(ts.forward_dynamics_derivatives(model, q, v, tau), solved, rtol=1e-9, atol=1e-8)
+    single = ts.forward_dynamics_derivatives(model, q[0], v[0], tau[0])
+    assert_allclose(single, [each[0] for each in solved], rtol=1e-9, atol=1e-8)
 
 
 @pytest.mark.parametrize("external", [None, PUSHES])

@@ -5,6 +5,7 @@ import pytest
 
 import torsor as ts
 from tests.support.cuda import Foreign
+from torsor.dynamics import control_functions
 
 pytestmark = pytest.mark.usefixtures("gpu")
 
@@ -31,7 +32,8 @@ def test_dynamics_have_the_bits_of_the_cpu(arm):
         np.testing.assert_array_equal(np.asarray(found), call(q, v), strict=True)
 
 
-def test_derivatives_that_end_in_a_product(arm):
+def test_derivatives_that_end_in_a_product(arm, monkeypatch):
+    monkeypatch.setattr(control_functions, "_MOST_SOLVED_IN_KERNEL", 0)  # as for a large robot
     model, q, v, tau = arm
     expected, out = (
         ts.forward_dynamics_derivatives(model, q, v, tau),

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from torsor.compiler.kernel import Kernel
+from torsor.compiler.kernel import BUDGET, Kernel
 from torsor.compiler.program import Function
 from torsor.core.arrays import Array
 from torsor.core.errors import TorsorError, unknown_name
@@ -44,6 +44,12 @@ class Algorithm:
         self._unweld = unweld
         self._with_loops = with_loops
         self._sizes: Mapping[str, Callable[..., int]] = {}
+        self._budget = BUDGET
+
+    def with_budget(self, nodes: int) -> "Algorithm":
+        """The most that are compiled."""
+        self._budget = nodes
+        return self
 
     def with_sizes(self, **sizes: Callable[..., int]) -> "Algorithm":
         """Of inputs that are not like q or v, as functions of the tree and the options."""
@@ -124,7 +130,7 @@ class Algorithm:
         identity: tuple[Any, ...] = (self.function.__module__, self.function.__qualname__, fingerprint, options)
         if function is not self.function:
             identity += (repr((closures, model._description.tendons)),)
-        return Kernel(Function(body, inputs, outputs), identity)
+        return Kernel(Function(body, inputs, outputs), identity, budget=self._budget)
 
 
 def _length(size: int | str | Callable[..., int], tree: Tree, options: tuple[Any, ...]) -> int:

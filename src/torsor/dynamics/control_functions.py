@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from torsor.compiler.batch import Overflow, checked_out
+from torsor.compiler.kernel import BUDGET
 from torsor.core.arrays import Array, is_on_device
 from torsor.core.errors import TorsorError, unknown_name
 from torsor.dynamics import centroidal, constraint_derivatives, constraints, derivatives, factor, frames
@@ -29,7 +30,8 @@ _SQUARE = ("nv", "nv")
 _BY_FRAME = (lambda _, contacts: len(contacts), 6)
 _EQUATIONS = (lambda tree, contacts: tree.nv + sum(len(constraints.ROWS[kind]) for _, kind in contacts),)
 _ENTRIES_AT_ONCE = 1 << 16  # of one product, so that its temporary stays in cache
-_MOST_SOLVED_IN_KERNEL = 20  # entries of v. Compiling the products with M⁻¹ would take a humanoid several seconds more
+# nv times the entries of M's factor. A humanoid of 29 joints has 10,700, and compiles its solves in 3 s.
+_MOST_SOLVED_IN_KERNEL = 11_000
 
 INVERSE_DERIVATIVES = Algorithm(
     derivatives.inverse_dynamics_derivatives, "q v a", regroup=True, dq=_SQUARE, dv=_SQUARE, da=_SQUARE
@@ -42,7 +44,7 @@ FORWARD_DERIVATIVES = Algorithm(
     dq=_SQUARE,
     dv=_SQUARE,
     dtau=_SQUARE,
-)
+).with_budget(2 * BUDGET)
 REGRESSOR = Algorithm(regressors.regressor, "q v a", Y=("nv", lambda tree: len(tree.parameters())))
 INVERSE_MASS_MATRIX = Algorithm(factor.inverse_mass_matrix, "q", regroup=True, M_inverse=_SQUARE)
 CENTROIDAL_MATRIX = Algorithm(centroidal.centroidal_momentum_matrix, "q", A=(6, "nv"))
@@ -110,7 +112,7 @@ def forward_dynamics_derivatives(
     out: Three | None = None,
 ) -> Three:
     """∂a/∂q, ∂a/∂v and ∂a/∂τ = M⁻¹, exactly, each (..., nv, nv). q changes along `integrate`."""
-    if checked_model(model).nv <= _MOST_SOLVED_IN_KERNEL:
+    if checked_model(model).nv * model._factor_entries <= _MOST_SOLVED_IN_KERNEL:
         return cast("Three", FORWARD_DERIVATIVES.on(model, external, parameters)(q, v, tau, out))
     dq, dv, W = _FORWARD_FACTORS.on(model, external, parameters)(q, v, tau, out)
     if is_on_device(W):

@@ -73,6 +73,14 @@ class Model:
         return assemble(in_floats(self._description)) if self._sympy_values else self._tree
 
     @cached_property
+    def _factor_entries(self) -> int:
+        """The entries below the diagonal of M's factor that the tree does not make zero."""
+        tree = self._tree
+        sizes = [0 if body.follows else len(body.mobility.S) for body in tree.bodies]
+        above = (sum(sizes[k] for k in tree.ancestors(index)[1:]) for index in range(len(sizes)))
+        return sum(size * others + size * (size - 1) // 2 for size, others in zip(sizes, above, strict=True))
+
+    @cached_property
     def _unwelded_tree(self) -> Tree:
         """The same with a body for every link, as the loads on fixed joints need."""
         return assemble(in_floats(self._description), welded=False)
