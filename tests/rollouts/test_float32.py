@@ -7,6 +7,7 @@ import torsor as ts
 from tests.rollouts.test_same_bits import dog, worlds  # noqa: F401 (a fixture)
 from tests.support.rollouts import bits
 from tests.support.scenery import GROUND, ball, box
+from tests.support.tasks import task
 from torsor.compiler import jit
 from torsor.integrations.gym import VectorEnv
 from torsor.simulation.worlds.stage import Stage
@@ -122,3 +123,12 @@ def test_another_dtype_is_refused(standing, dtype):
     for call in (lambda: ts.rollout(standing, steps=1, dtype=dtype), lambda: ts.Worlds(standing, 1, dtype=dtype)):
         with pytest.raises(ts.TorsorError, match='dtype must be "float64" or "float32"'):
             call()
+
+
+def test_a_shaken_grasp_keeps_its_cube_in_place():
+    """The fingers' friction is several times what the shaking needs, so the cube has no reason to slip or swivel."""
+    chosen = task("panda")
+    q = ts.rollout(chosen.scene, chosen.controls(32), dtype="float32", keep=1000).q.astype(float)
+    hand = ts.frame_pose(chosen.scene.robot[0]["model"], q[..., :8], "panda_hand_tcp")
+    in_hand = np.einsum("wtji,wtj->wti", hand[..., :3, :3], q[..., 8:11] - hand[..., :3, 3])
+    assert np.linalg.norm(in_hand[:, 1] - in_hand[:, 0], axis=1).max() < 1e-4

@@ -70,6 +70,7 @@ class Island(Record):
 
     is_small: bool  # whether it has few rows, and can afford more care with each
     scale: float  # the speed that residuals are judged against
+    tolerance: float  # the residual that ends a solve
     residual: float
     end_share: float  # positions advance by this share of the end velocity, and the rest of the start's
     has_impacts: bool

@@ -61,7 +61,7 @@ def share_loads(island: Island) -> None:
     is_solved = island.residual <= tolerances.SLIDING_TOLERANCE * island.scale
     if is_time & is_solved & (island.load_change > tolerances.LOAD_CHANGE):
         arrange(island)
-        before, goal = island.residual, max(island.residual, tolerances.TOLERANCE * island.scale)
+        before, goal = island.residual, max(island.residual, island.tolerance)
         island.residual = goal  # which Newton's method must beat for its result to be kept
         newton(island, goal, tolerances.PATIENCE, afresh=True)
         island.residual, island.load_change = before if island.residual == goal else island.residual, 0

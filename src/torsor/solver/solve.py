@@ -1,6 +1,7 @@
 """One step of one island: impacts, then the impulses that hold its rows and their sharing, then push-out."""
 
-from torsor.compiler.notation import inline, procedure
+from torsor.compiler.notation import NONE, inline, procedure
+from torsor.compiler.scalar import where
 from torsor.constraints.contact import gap_bias
 from torsor.constraints.row import CONTACT, TURNING, has_gap
 from torsor.constraints.sticking import ANCHORED
@@ -71,7 +72,7 @@ def acceptable_residual(island: Island) -> float:
 @inline
 def _find_impulses(island: Island, row_count: float, has_robot: bool) -> None:
     """A few sweeps settle most steps, and Newton's method the stiff ones. Long runs of sweeps take the rest."""
-    tolerance, rough_tolerance = tolerances.TOLERANCE * island.scale, tolerances.SLIDING_TOLERANCE * island.scale
+    tolerance, rough_tolerance = island.tolerance, tolerances.SLIDING_TOLERANCE * island.scale
     island.is_small = is_small = row_count * tolerances.LONG_SWEEPS <= tolerances.CAUTIOUS_UPDATES
     rough_tolerance = min(rough_tolerance, acceptable_residual(island)) if is_small else rough_tolerance
     island.is_settled_by_newton, island.pause = False, max(island.pause - 1, 0)
@@ -117,14 +118,18 @@ def _choose_end_share(island: Island) -> None:
 @procedure
 def solve(island: Island) -> None:
     """For an island with one row or more. Leaves the rows' impulses, and the triples' velocities and displacements."""
-    row_count, can_bounce, has_robot = 0.0, False, False
+    row_count, can_bounce, has_robot, is_grasp = 0.0, False, False, False
     for row in island.rows:
         row_count, can_bounce = row_count + 1, can_bounce | (row.restitution > 0)
-        has_robot |= row.is_articulated
+        has_robot, is_grasp = (
+            has_robot | row.is_articulated,
+            is_grasp | (row.is_articulated & (row.b != NONE) & (row.b != row.a)),
+        )
     island.has_impacts = island.is_pushed_out = False
     if can_bounce:
         resolve_impacts(island)
     _warm_start(island)
+    island.tolerance = tolerances.TOLERANCE * island.scale * where(is_grasp, tolerances.GRASP, 1)
     _find_impulses(island, row_count, has_robot)
     share_loads(island)
     _choose_end_share(island)

@@ -4,6 +4,8 @@ from torsor.compiler.width import by_width
 
 # The velocity residual that ends a solve, as a share of g dt or of the speed of approach. Larger values creep.
 TOLERANCE = by_width(1e-6, 1e-3)
+# A robot that touches another mover aims this much lower. In float32 a grasp would lose its share of loads, and swivel.
+GRASP = by_width(1.0, 0.2)
 # The step after Newton's method aims this much lower. Otherwise what is left wakes it again at every step.
 POLISH = by_width(1e-3, 1e-1)
 # The same for an island in which something slides, once it has had its long run of sweeps.
@@ -39,7 +41,7 @@ MOST_IMPACTS = 8  # of one contact in one step; what chatters on is left to the 
 IMPACT_SWEEPS = 100  # for points that are struck together
 IMPACT_TOLERANCE = by_width(1e-10, 1e-6)  # of the speed of approach
 
-LOAD_CHANGE = by_width(1e-3, 1e-1)  # of an island's load. Once that much has moved, the load is shared out again,
+LOAD_CHANGE = by_width(1e-3, 1e-2)  # of an island's load. Once that much has moved, the load is shared out again,
 SHARING_INTERVAL = 16  # at the next multiple of so many steps, which is a power of two
 SHARING_INTERVAL_ON_FEET = 256  # for a robot on single points, whose loads are seldom in doubt,
 SETTLED_LOAD = by_width(1e-5, 1e-3)  # until no more than this share of them changes in a step

@@ -1,7 +1,7 @@
 """The order of an island's contacts, and which of them need no row.
 
 Contacts between the same two carriers have Jacobians of the same structure, so lanes share rows by that. A robot's are
-sorted by their last loads, and then by their gaps, so that all lanes have their work in the same few rows.
+sorted, those with a load first and the others by their gaps, so that all lanes have their work in the same few rows.
 
 A point p is *shielded* by a point q of the same two carriers if q would always be stopped first. Over a step in which
 the carriers turn against each other by at most θ and travel at most s, q's row keeps n_q · δ_q ≥ -max(g_q, 0), and
@@ -48,7 +48,8 @@ def chain_contact(world: World, root: Actor, index: int) -> None:
     a, b = world.attachments[contact.a], world.attachments[contact.b]
     contact.structure = a.first_on_carrier * _B_VALUES + b.first_on_carrier
     load = contact.impulse.dot(contact.normal)
-    contact.urgency = where(_has_robot(world, contact), where(load > 0, load, -max(contact.gap, 0.0)), 0)
+    of_loaded = where(b.actor == NONE, load, 1)  # in a grasp, sorting by load would pile it up on one corner
+    contact.urgency = where(_has_robot(world, contact), where(load > 0, of_loaded, -max(contact.gap, 0.0)), 0)
     while after != END and _comes_after(contact, world.found[after]):
         before, after = after, world.found[after].next
     contact.next = after
