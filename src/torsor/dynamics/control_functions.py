@@ -30,7 +30,7 @@ _SQUARE = ("nv", "nv")
 _BY_FRAME = (lambda _, contacts: len(contacts), 6)
 _EQUATIONS = (lambda tree, contacts: tree.nv + sum(len(constraints.ROWS[kind]) for _, kind in contacts),)
 _ENTRIES_AT_ONCE = 1 << 16  # of one product, so that its temporary stays in cache
-# nv times the entries of M's factor. A humanoid of 29 joints has 10,700, and compiles its solves in 3 s.
+# nv times the entries of M's factor. A humanoid of 29 joints has 10,700; more would compile too slowly.
 _MOST_SOLVED_IN_KERNEL = 11_000
 
 INVERSE_DERIVATIVES = Algorithm(
