@@ -25,20 +25,12 @@ def world_transforms(tree: Tree, X_up: Sequence[Transform]) -> dict[int, Transfo
     return X
 
 
-def velocities(tree: Tree, X_up: Sequence[Transform], v: Vector) -> Iterator[tuple[Motion, Motion]]:
-    """Each body's velocity V, and c = V × S v: what its acceleration gains because its joint is carried along.
-
-    The passes yield body by body, so that compiled code uses each value while it is still in a register.
-    """
+def body_velocities(tree: Tree, X_up: Sequence[Transform], v: Vector) -> dict[int, Motion]:
+    """Each in its own frame."""
     V = {WORLD: NO_MOTION}
     for i, body in enumerate(tree.bodies):
-        carried, relative = X_up[i].motion(V[body.parent]), body.motion(v)
-        V[i] = carried + relative
-        yield V[i], carried.cross(relative)
-
-
-def body_velocities(tree: Tree, X_up: Sequence[Transform], v: Vector) -> dict[int, Motion]:
-    return {WORLD: NO_MOTION} | {i: V for i, (V, _) in enumerate(velocities(tree, X_up, v))}
+        V[i] = X_up[i].motion(V[body.parent]) + body.motion(v)
+    return V
 
 
 def accelerations(
@@ -47,6 +39,7 @@ def accelerations(
     """Each body's velocity and acceleration, as seen by an observer who keeps the present velocity of its origin.
 
     Newton's laws hold for that observer too. To them the velocity is a pure spin, and the acceleration is classical.
+    It yields body by body, so that compiled code uses each value while it is still in a register.
     """
     spin, A = {WORLD: ZERO}, {WORLD: world}
     for i, (body, X) in enumerate(zip(tree.bodies, X_up, strict=True)):
